@@ -1,0 +1,43 @@
+# `make demo` and `make test` each set up all that they need, in .venv and the user's cache folder.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo serve test lint format synth bench lock openapi clean
+
+demo: $(READY)
+	$(BIN)/memspace demo
+
+serve: $(READY)
+	$(BIN)/memspace serve --data .memspace
+
+test: lint
+	$(BIN)/python -m tests.prepare
+	$(BIN)/pytest -n 2 --dist loadfile -q
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+synth: $(READY)
+	$(BIN)/python app.py
+
+clean:
+	rm -rf .venv .venv-bench .build cdk.out
+
+$(READY): pyproject.toml requirements/dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"memspace needs Python 3.11 or later. Name one: make PYTHON=python3.13 ...")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.platform not in ("linux", "darwin") and \
+		"memspace runs locally on Linux and macOS. On Windows, use WSL.")'
+	@echo "Setting up the Python environment in .venv"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@test -x $(BIN)/uv || $(BIN)/pip install --quiet $$(grep '^uv==' requirements/dev.txt)
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode -r requirements/dev.txt -e .
+	@touch $@

@@ -1,0 +1,1 @@
+"""Lambda entry points: parse, call one use case, shape the answer."""

@@ -1,0 +1,1 @@
+"""The use cases and rules of memspace, shared by every function."""

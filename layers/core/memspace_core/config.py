@@ -1,0 +1,57 @@
+"""What an operator chooses: the `memspace` key of cdk.json's context, or `serve --config`."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+IntegrationType = Literal["bedrock", "openai", "local"]
+
+_DEFAULT_MODELS: dict[str, tuple[str, int]] = {
+    "bedrock": ("amazon.titan-embed-text-v2:0", 1024),
+    "openai": ("text-embedding-3-small", 1536),
+    "local": ("Xenova/all-MiniLM-L6-v2", 384),
+}
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Integration(_Strict):
+    """A model provider. Only the operator defines one, so no API caller can choose a URL."""
+
+    account_id: str = Field(min_length=1)
+    integration_type: IntegrationType
+    embedding_model: str = ""
+    # DocumentDB indexes 2,000 dimensions at most.
+    dimensions: int = Field(default=0, ge=0, le=2000)
+    chat_model: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    api_key_secret: str | None = None
+
+    @model_validator(mode="after")
+    def _fill_defaults(self) -> Self:
+        model, dimensions = _DEFAULT_MODELS[self.integration_type]
+        self.embedding_model = self.embedding_model or model
+        self.dimensions = self.dimensions or dimensions
+        return self
+
+
+class NodeEventNames(_Strict):
+    source: str = "workflow.engine"
+    detail_type: str = "Node Completed"
+
+
+class Config(_Strict):
+    #: The first is the default for new spaces.
+    integrations: list[Integration] = []
+    node_event: NodeEventNames = NodeEventNames()
+
+    @model_validator(mode="after")
+    def _no_integration_twice(self) -> Self:
+        names = [(each.integration_type, each.account_id) for each in self.integrations]
+        for kind, account in names:
+            if names.count((kind, account)) > 1:
+                raise ValueError(f"the {kind} integration '{account}' is defined twice")
+        return self

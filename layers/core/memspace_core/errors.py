@@ -1,0 +1,56 @@
+"""The errors that a caller can act on. Each message names the cause and, if any, the way out."""
+
+
+class MemspaceError(Exception):
+    """Its message is safe to show to the tenant whose request or job raised it."""
+
+    code = "internal_error"
+    #: Whether the same work may succeed later with nothing changed.
+    transient = False
+
+
+class InvalidInput(MemspaceError):
+    code = "invalid_input"
+
+
+class UnreadableFile(InvalidInput):
+    code = "unreadable_file"
+
+
+class TooLarge(MemspaceError):
+    code = "too_large"
+
+
+class Unauthenticated(MemspaceError):
+    code = "unauthenticated"
+
+
+class NotFound(MemspaceError):
+    code = "not_found"
+
+
+class Conflict(MemspaceError):
+    code = "conflict"
+
+
+class Misconfigured(MemspaceError):
+    """The deployment, not the request, is at fault."""
+
+    code = "misconfigured"
+
+
+class Unavailable(MemspaceError):
+    code = "unavailable"
+    transient = True
+
+
+class ProviderError(MemspaceError):
+    """A model provider refused, and asking again would not help."""
+
+    code = "provider_error"
+
+
+class ProviderUnavailable(ProviderError):
+    """A model provider was throttled, down or slow for longer than we could wait."""
+
+    transient = True

@@ -1,0 +1,1 @@
+"""Artifacts: files and live data, and how they are kept in step."""

@@ -1,0 +1,28 @@
+"""What the rest of memspace asks of a model provider."""
+
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+#: One row for each text, of unit length.
+Vectors = NDArray[np.float32]
+Reply = TypeVar("Reply", bound=BaseModel)
+
+
+class Embedder(Protocol):
+    @property
+    def window(self) -> int:
+        """The most tokens, by `count_tokens`, that the model reads of one text."""
+
+    def count_tokens(self, text: str) -> int: ...
+
+    def embed(self, texts: Sequence[str], *, timeout: float) -> Vectors:
+        """Embed any number of texts, in order, giving up after `timeout` seconds."""
+
+
+class ChatModel(Protocol):
+    def ask(self, *, system: str, user: str, reply: type[Reply], timeout: float) -> Reply:
+        """One validated answer. A refused, cut-off or malformed one raises `ProviderError`."""

@@ -1,0 +1,1 @@
+"""Finding rows: filters, terms, the index and the ranker."""

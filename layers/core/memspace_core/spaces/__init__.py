@@ -1,0 +1,1 @@
+"""Spaces: the unit of knowledge, each with a collection and a pinned model."""

@@ -1,0 +1,137 @@
+"""The functions, queues, rules and schedules, as plain data.
+
+The CDK stacks and the local runner are both wired from this module, so they cannot drift apart.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+#: Objects that users put here become artifacts: ``uploads/{memory_space_id}/{path}``.
+UPLOADS_PREFIX = "uploads/"
+#: Presigned uploads: ``artifacts/{memory_space_id}/{artifact_id}/{filename}``.
+ARTIFACTS_PREFIX = "artifacts/"
+#: Where emitters put outputs too large for an event: ``node-outputs/{root_user_id}/...``.
+NODE_OUTPUTS_PREFIX = "node-outputs/"
+#: Our own copies of nodes' outputs.
+STORED_OUTPUTS_PREFIX = "stored-outputs/"
+
+METRICS_NAMESPACE = "memspace"
+
+
+@dataclass(frozen=True)
+class Queue:
+    """A standard queue with a dead-letter queue of its own."""
+
+    name: str
+    batch_size: int
+    max_concurrency: int
+    max_receives: int = 5
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    memory_mb: int
+    timeout_seconds: int
+    #: The queue that invokes it, with partial batch failures reported.
+    queue: Queue | None = None
+    every_minutes: int | None = None
+    #: Names of the queues that it sends to.
+    sends_to: tuple[str, ...] = ()
+    drains_dead_letters: bool = False
+    #: Key prefixes in the bucket.
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    deletes: tuple[str, ...] = ()
+    calls_models: bool = False
+    #: Whether it needs the file readers' libraries as well as the layer.
+    reads_files: bool = False
+
+    @property
+    def handler(self) -> str:
+        return f"memspace_functions.{self.name}.handler"
+
+    @property
+    def visibility_seconds(self) -> int:
+        """Six times the timeout, so that a throttled batch is not delivered twice."""
+        return 6 * self.timeout_seconds
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An EventBridge rule that sends the whole event to a queue."""
+
+    name: str
+    #: S3 sends its events to the account's default bus only.
+    bus: Literal["default", "memspace"]
+    pattern: dict[str, Any]
+    queue: Queue
+
+
+# Eight workers in all: DocumentDB Serverless at 2 DCU allows 24 cursors and 48 transactions.
+FILES = Queue("files", batch_size=5, max_concurrency=3)
+RECORDS = Queue("records", batch_size=5, max_concurrency=3)
+UPKEEP = Queue("upkeep", batch_size=5, max_concurrency=2)
+QUEUES = (FILES, RECORDS, UPKEEP)
+_EVERY_QUEUE = tuple(queue.name for queue in QUEUES)
+
+API = Function(
+    "api",
+    memory_mb=2048,
+    timeout_seconds=29,
+    sends_to=_EVERY_QUEUE,
+    reads=(NODE_OUTPUTS_PREFIX, STORED_OUTPUTS_PREFIX),
+    writes=(ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
+    deletes=(STORED_OUTPUTS_PREFIX,),
+    calls_models=True,
+)
+INGEST_FILE = Function(
+    "ingest_file",
+    memory_mb=3008,
+    timeout_seconds=600,
+    queue=FILES,
+    sends_to=_EVERY_QUEUE,
+    reads=(UPLOADS_PREFIX, ARTIFACTS_PREFIX),
+    calls_models=True,
+    reads_files=True,
+)
+SYNC_NODE_RESULT = Function(
+    "sync_node_result",
+    memory_mb=3008,
+    timeout_seconds=600,
+    queue=RECORDS,
+    sends_to=_EVERY_QUEUE,
+    reads=(NODE_OUTPUTS_PREFIX, STORED_OUTPUTS_PREFIX),
+    writes=(STORED_OUTPUTS_PREFIX,),
+    deletes=(STORED_OUTPUTS_PREFIX,),
+    calls_models=True,
+)
+MAINTAIN = Function(
+    "maintain",
+    memory_mb=1024,
+    timeout_seconds=300,
+    queue=UPKEEP,
+    every_minutes=1,
+    sends_to=_EVERY_QUEUE,
+    drains_dead_letters=True,
+    reads=(UPLOADS_PREFIX, ARTIFACTS_PREFIX),
+    deletes=(UPLOADS_PREFIX, ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
+)
+ADMIN = Function("admin", memory_mb=512, timeout_seconds=120)
+FUNCTIONS = (API, INGEST_FILE, SYNC_NODE_RESULT, MAINTAIN, ADMIN)
+
+
+def rules(*, bucket: str, node_source: str, node_detail_type: str) -> tuple[Rule, ...]:
+    file_changed = {
+        "source": ["aws.s3"],
+        "detail-type": ["Object Created", "Object Deleted"],
+        "detail": {
+            "bucket": {"name": [bucket]},
+            "object": {"key": [{"prefix": UPLOADS_PREFIX}, {"prefix": ARTIFACTS_PREFIX}]},
+        },
+    }
+    node_completed = {"source": [node_source], "detail-type": [node_detail_type]}
+    return (
+        Rule("file-changed", "default", file_changed, FILES),
+        Rule("node-completed", "memspace", node_completed, RECORDS),
+    )

@@ -1,0 +1,1 @@
+"""The memspace command line. It imports nothing from the server."""
