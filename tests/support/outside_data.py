@@ -1,0 +1,15 @@
+"""Other people's data sets, which are not part of the project. docs/development.md lists them."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+_BESIDE_THE_CHECKOUT = Path(__file__).parents[3] / "shared" / "data"
+
+
+def outside_data(name):
+    path = Path(os.environ.get("MEMSPACE_DATA", _BESIDE_THE_CHECKOUT)) / name
+    if not path.exists():
+        pytest.skip(f"the outside data set '{name}' is absent; set MEMSPACE_DATA to its parent")
+    return path
