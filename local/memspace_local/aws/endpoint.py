@@ -1,0 +1,99 @@
+"""The endpoint's process: one port that hands each request to S3, EventBridge or SQS."""
+
+import io
+import json
+import logging
+import os
+import socket
+import sys
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from moto.moto_server import werkzeug_app
+from werkzeug.serving import WSGIRequestHandler, make_server
+from werkzeug.wrappers import Request, Response
+
+from memspace_local import loopback
+from memspace_local.aws import bus
+from memspace_local.aws.journal import Journal
+from memspace_local.aws.objects import Objects
+from memspace_local.aws.queues import Queues
+from memspace_local.aws.sqs import Refusal, Sqs
+
+
+class Endpoint:
+    def __init__(self, folder: Path, url: str, *, durable: bool) -> None:
+        self._journal = Journal(folder / "journal.sqlite", durable=durable)
+        queues = Queues(self._journal)
+        bus.deliver_to(queues)
+        self._sqs = Sqs(queues, url)
+        self._objects = Objects(self._journal, folder / "objects")
+        self._s3_app = werkzeug_app.create_backend_app("s3")
+        self._events_app = werkzeug_app.create_backend_app("events")
+        self._moto = threading.Lock()
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        request = Request(environ)
+        try:
+            response = self._answer(request)
+        except Refusal as error:
+            response = _json({"__type": error.code, "message": str(error)}, 400)
+        return response(environ, start_response)
+
+    def _answer(self, request: Request) -> Response:
+        # Signatures are not checked, so a web page must not get here through the user's browser.
+        addresses = filter(None, (f"//{request.host}", request.origin))
+        if not all(map(loopback.names_this_machine, addresses)):
+            return Response("This endpoint answers only to 127.0.0.1 and localhost.\n", 403)
+        # Read before any lock is taken, so that a slow upload holds up nobody.
+        body = request.get_data()
+        service, _, action = request.headers.get("X-Amz-Target", "").partition(".")
+        if not service:
+            with self._moto:
+                try:
+                    return _through(self._s3_app, request, body)
+                finally:
+                    self._objects.commit()
+        try:
+            if service == "AmazonSQS":
+                return _json(self._sqs.call(action, json.loads(body)))
+            if action == "PutEvents":
+                bus.check_size(json.loads(body))
+        except (KeyError, TypeError, ValueError) as error:
+            raise Refusal("ValidationException", f"Malformed {action}: {error!r}") from error
+        if service != "AWSEvents":
+            raise Refusal("UnknownOperationException", "Only S3, EventBridge and SQS are here.")
+        with self._moto, self._journal.transaction():
+            return _through(self._events_app, request, body)
+
+
+def _through(app: WSGIApplication, request: Request, body: bytes) -> Response:
+    environ = request.environ | {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+    return Response.from_app(app, environ, buffered=True)
+
+
+def _json(body: dict[str, Any], status: int = 200) -> Response:
+    return Response(json.dumps(body), status, content_type="application/x-amz-json-1.0")
+
+
+def main(folder: str, durability: str, listener_fd: str, ready_fd: str) -> None:
+    # Its access log would hold the names of users' files.
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    listener = socket.socket(fileno=int(listener_fd))
+    endpoint = Endpoint(Path(folder), loopback.url_of(listener), durable=durability == "durable")
+    # Newer motos bring a handler that keeps underscores in the names of S3 metadata.
+    handler = getattr(werkzeug_app, "MotoRequestHandler", WSGIRequestHandler)
+    handler.disable_nagle_algorithm = True
+    server = make_server(
+        loopback.HOST, 0, endpoint, threaded=True, request_handler=handler, fd=listener.fileno()
+    )
+    os.write(int(ready_fd), b"ready")
+    os.close(int(ready_fd))
+    server.serve_forever()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

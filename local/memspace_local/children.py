@@ -1,0 +1,75 @@
+"""Child processes that cannot outlive this one, even when it is killed with SIGKILL."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Literal
+
+
+class Child:
+    """A process in a group of its own, so that Ctrl-C reaches only the parent.
+
+    The group's leader is a shell that reads a pipe from us. The kernel closes that pipe however we
+    end, and the shell then signals its group.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str | Path],
+        *,
+        output: IO[bytes] | int,
+        environment: Mapping[str, str] | None = None,
+        pass_fds: Sequence[int] = (),
+        when_orphaned: Literal["KILL", "TERM"] = "KILL",
+    ) -> None:
+        self._watcher = subprocess.Popen(
+            ["/bin/sh", "-c", f"read _; kill -s {when_orphaned} 0"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        try:
+            self.process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                env=environment,
+                pass_fds=pass_fds,
+                process_group=self._watcher.pid,
+            )
+        except BaseException:
+            self._release_watcher()
+            raise
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def stop(self, grace_seconds: float = 0) -> None:
+        if grace_seconds:
+            self.process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(grace_seconds)
+        self.process.kill()
+        self.process.wait()
+        self._release_watcher()
+
+    def _release_watcher(self) -> None:
+        if self._watcher.stdin:
+            self._watcher.stdin.close()
+        self._watcher.wait()
+
+
+def python_module(name: str, *arguments: str) -> list[str]:
+    # -P: a file in the user's working folder must not shadow a library.
+    return [sys.executable, "-P", "-u", "-m", name, *arguments]
+
+
+def last_lines(log: Path, count: int = 5) -> str:
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - 4096))
+        return "\n".join(file.read().decode(errors="replace").splitlines()[-count:])

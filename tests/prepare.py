@@ -1,0 +1,17 @@
+"""`python -m tests.prepare`: make the downloads first, where their progress can be seen."""
+
+import sys
+
+from memspace_core.providers.local import fetch_model
+
+from memspace_core.errors import MemspaceError
+from memspace_local import programs
+from memspace_local.errors import LocalError
+
+if __name__ == "__main__":
+    try:
+        programs.mongod()
+        programs.node()
+        fetch_model()
+    except (LocalError, MemspaceError) as error:
+        sys.exit(str(error))
