@@ -1,0 +1,84 @@
+"""The parser process: a JSON request a line on standard input, and a JSON reply a line back."""
+
+import json
+import math
+import os
+import resource
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memspace_core.errors import MemspaceError, Misconfigured, TooLarge
+from memspace_core.knowledge.masking import mask_document
+from memspace_core.limits import MB, TEXT_FILE_BYTES
+from memspace_core.readers import refusals, wire
+from memspace_core.readers.detection import read_document
+from memspace_core.readers.tidying import tidy
+
+#: The worker holds what is sent to it, under no cap of its own.
+_REPLY_BYTES = 3 * TEXT_FILE_BYTES
+#: After a file this large the child is replaced, which gives its memory back.
+_REUSE_BYTES = 2 * MB
+
+
+def main(memory_mb: int) -> None:
+    # Replies get a descriptor of their own, so that a library that prints can't corrupt them.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    # Ctrl-C reaches the whole process group, and is the parent's to act on.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError, OSError):  # macOS has no such limit, and a lower one may be in force
+        resource.setrlimit(resource.RLIMIT_AS, (memory_mb * MB, memory_mb * MB))
+    replies.write(b"ready\n")
+    replies.flush()
+    for line in sys.stdin.buffer:
+        request = json.loads(line)
+        # The parent enforces the time limit. This ends a stuck child whose parent was killed.
+        signal.alarm(math.ceil(min(max(request["timeout"], 0), 86_400)) + 1)
+        replies.write(_answer(request, memory_mb))
+        replies.write(b"\n")
+        signal.alarm(0)
+        replies.flush()
+
+
+def _answer(request: dict[str, Any], memory_mb: int) -> bytes:
+    error: MemspaceError
+    reusable = False
+    try:
+        return _read(Path(request["path"]), request["suggested"], request["mask"])
+    except MemspaceError as refusal:
+        error, reusable = refusal, not isinstance(refusal, TooLarge)
+    except MemoryError:
+        error = refusals.out_of_memory(memory_mb)
+    except RecursionError:
+        error = refusals.too_deep()
+    except ImportError as missing:
+        error = Misconfigured(
+            f"The library {missing.name} did not load. Install memspace[readers]."
+        )
+    # Parsers fail in many ways on a damaged file, and a Rust panic is not even an Exception.
+    except BaseException as failure:  # noqa: BLE001
+        error = refusals.damaged(f"the parser stopped with {type(failure).__name__}")
+    return json.dumps({"error": error.code, "message": str(error), "reusable": reusable}).encode()
+
+
+def _read(path: Path, suggested: str, mask_credentials: bool) -> bytes:
+    document = read_document(path, suggested)
+    # Before masking, since an invisible character inside a key would hide it.
+    tidy(document)
+    masked = mask_document(document) if mask_credentials else 0
+    reply = {"document": document, "masked": masked, "reusable": path.stat().st_size < _REUSE_BYTES}
+    text = json.dumps(reply, default=wire.encode, ensure_ascii=False, separators=(",", ":"))
+    data = text.encode("utf-8", "replace")
+    if len(data) > _REPLY_BYTES:
+        raise TooLarge(
+            f"The file's text is over the limit of {_REPLY_BYTES // MB} MB. {refusals.SPLIT}"
+        )
+    return data
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,114 @@
+"""Find out what a file really is, and give it to that format's reader.
+
+Readers are imported when first needed, so that a Markdown file doesn't wait for a PDF library.
+"""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from memspace_core.errors import TooLarge, UnreadableFile
+from memspace_core.knowledge.document import Document
+from memspace_core.limits import MB, TEXT_FILE_BYTES
+from memspace_core.readers import refusals
+from memspace_core.readers.decoding import decode
+
+_TEXT_READERS = {
+    "text": "text",
+    "markdown": "markdown",
+    "csv": "delimited",
+    "json": "json_text",
+    "yaml": "yaml_text",
+    "notebook": "notebook",
+    "html": "html_text",
+}
+_OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_OCR = "Run OCR on it, and upload the text."
+_FOREIGN = (
+    (re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP"), "an image", _OCR),
+    (re.compile(rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|\xfd7zXZ"), "compressed", "Unpack it first."),
+    (re.compile(rb"\{\\rtf"), "Rich Text", "Save it as .docx."),
+    (
+        re.compile(rb"version https://git-lfs\."),
+        "a Git LFS pointer",
+        "Run `git lfs pull`, and upload it again.",
+    ),
+)
+_HTML = re.compile(
+    r"\s*+(?:<\?xml[^>]*+>\s*+)?(?:<!--.{0,2000}?-->\s*+){0,5}+<(?:!doctype html|html[\s>])",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def read_document(path: Path, suggested: str) -> Document:
+    with path.open("rb") as file:
+        head = file.read(1024)
+    # A PDF may have junk before its signature, but a text may also just mention one.
+    if head.startswith(b"%PDF-") or (suggested == "pdf" and b"%PDF-" in head and head[:2] != b"PK"):
+        from memspace_core.readers import pdf
+
+        return pdf.read(path)
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _read_zip(path)
+    if head.startswith(_OLE):
+        return _read_ole(path)
+    for signature, what, way_out in _FOREIGN:
+        if signature.match(head):
+            raise refusals.unsupported(what, way_out)
+    return _read_text(path, suggested)
+
+
+def _read_zip(path: Path) -> Document:
+    raise refusals.unsupported("a zip archive", "Unpack it first.")
+
+
+def _read_ole(path: Path) -> Document:
+    raise refusals.unsupported("a zip archive", "Unpack it first.")
+
+
+def _read_text(path: Path, suggested: str) -> Document:
+    if path.stat().st_size > TEXT_FILE_BYTES:
+        if suggested not in _TEXT_READERS:
+            raise _misnamed(suggested)
+        raise TooLarge(
+            f"The file is over the limit of {TEXT_FILE_BYTES // MB} MB for text formats. "
+            + refusals.SPLIT
+        )
+    warnings: list[str] = []
+    try:
+        text = decode(path.read_bytes(), warnings)
+    except UnreadableFile:
+        if suggested in _TEXT_READERS:
+            raise
+        raise _misnamed(suggested) from None
+    if not text or text.isspace():
+        raise refusals.empty()
+    reader = import_module(f"memspace_core.readers.{_TEXT_READERS[_text_format(text, suggested)]}")
+    document: Document = reader.read(text)
+    document.warnings += warnings
+    return document
+
+
+def _text_format(text: str, suggested: str) -> str:
+    if _HTML.match(text):
+        return "html"
+    if suggested in _TEXT_READERS:
+        return suggested
+    # Many systems' "export to Excel" is an HTML table or tab-separated text.
+    if suggested in ("xls", "xlsx"):
+        from memspace_core.readers.delimited import looks_delimited
+
+        if "urn:schemas-microsoft-com:office:spreadsheet" in text[:2000]:
+            raise refusals.unsupported("an Excel 2003 XML workbook", "Save it as .xlsx.")
+        if "<table" in text[:2000].lower():
+            return "html"
+        if looks_delimited(text):
+            return "csv"
+    raise _misnamed(suggested)
+
+
+def _misnamed(suggested: str) -> UnreadableFile:
+    return UnreadableFile(
+        f"The file is damaged, or is not the {suggested.upper()} that its name says. "
+        "Export it again or, if it is plain text, name it .txt."
+    )

@@ -1,0 +1,69 @@
+"""From a file on disk to its chunks. Importing this loads no parser."""
+
+import time
+from pathlib import Path
+
+from memspace_core.errors import TooLarge, UnreadableFile
+from memspace_core.knowledge.chunking import Budget, chunk_section
+from memspace_core.knowledge.document import ChunkedFile
+from memspace_core.limits import FILE_BYTES, MB
+from memspace_core.readers import isolation, refusals
+
+#: Each supported extension, and the format that it suggests. The content has the last word.
+FORMATS = {
+    ".pdf": "pdf",
+    ".docx": "docx",
+    ".pptx": "pptx",
+    ".pptm": "pptx",
+    ".ppt": "ppt",
+    ".xlsx": "xlsx",
+    ".xls": "xls",
+    ".epub": "epub",
+    ".txt": "text",
+    ".md": "markdown",
+    ".csv": "csv",
+    ".json": "json",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".ipynb": "notebook",
+    ".html": "html",
+    ".htm": "html",
+}
+
+
+def is_supported(filename: str) -> bool:
+    return _extension(filename) in FORMATS
+
+
+def read_file(
+    path: Path, filename: str, budget: Budget, *, mask_credentials: bool, timeout: float
+) -> ChunkedFile:
+    """Read, mask and chunk a file within `timeout` seconds. There is at least one chunk.
+
+    Raises `UnreadableFile` or `TooLarge`, with the cause and the way out.
+    """
+    deadline = time.monotonic() + timeout
+    if not is_supported(filename):
+        raise UnreadableFile(f"This type of file is not read. Use one of {' '.join(FORMATS)}.")
+    size = path.stat().st_size
+    if size == 0:
+        raise refusals.empty()
+    if size > FILE_BYTES:
+        raise TooLarge(f"The file is over the limit of {FILE_BYTES // MB} MB. {refusals.SPLIT}")
+    document, masked = isolation.parse(
+        path, FORMATS[_extension(filename)], mask_credentials=mask_credentials, timeout=timeout
+    )
+    chunks = []
+    for section in document.sections:
+        for chunk in chunk_section(section, budget):
+            if time.monotonic() > deadline:
+                raise refusals.too_slow(timeout)
+            chunks.append(chunk)
+    if not chunks:
+        raise refusals.no_text()
+    return ChunkedFile(chunks, document.metadata, document.warnings, masked)
+
+
+def _extension(filename: str) -> str:
+    _, dot, extension = filename.rstrip().rpartition(".")
+    return dot + extension.lower()

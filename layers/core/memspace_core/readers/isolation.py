@@ -1,0 +1,129 @@
+"""Parse in a child process, so that a file that hangs, swells or crashes takes only that down.
+
+The child is a plain subprocess on pipes: `multiprocessing` needs /dev/shm, which Lambda lacks, and
+a fork is unsafe beside threads. Starting one costs more than reading a small file, so it is reused.
+"""
+
+import atexit
+import json
+import os
+import selectors
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memspace_core.errors import Misconfigured, TooLarge, UnreadableFile
+from memspace_core.knowledge.document import Document
+from memspace_core.readers import refusals, wire
+
+#: The parser's address space, which leaves room for the worker in a 3,008 MB function.
+MEMORY_MB = 2048
+#: All that the parser needs of the environment. It gets no AWS keys.
+_INHERITED = ("PATH", "HOME", "LANG", "LC_", "LD_", "DYLD_", "TMPDIR", "PYTHON")
+_ERRORS = {error.code: error for error in (UnreadableFile, TooLarge, Misconfigured)}
+
+
+class _Parser:
+    def __init__(self) -> None:
+        environment = {k: v for k, v in os.environ.items() if k.startswith(_INHERITED)}
+        # Lambda's runtime adds the layers to sys.path after the interpreter has started.
+        environment["PYTHONPATH"] = os.pathsep.join(str(Path(p).absolute()) for p in sys.path)
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "memspace_core.readers.child", str(MEMORY_MB)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # A library's complaints may quote the file.
+            stderr=subprocess.DEVNULL,
+            env=environment,
+            bufsize=0,
+        )
+        self._ready = False
+
+    def ask(self, request: dict[str, Any], timeout: float) -> dict[str, Any]:
+        assert self.process.stdin
+        deadline = time.monotonic() + timeout
+        if not self._ready and not self._line(deadline):
+            raise Misconfigured("The file parser did not start. Check that memspace is installed.")
+        self._ready = True
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps(request).encode() + b"\n")
+        if line := self._line(deadline):
+            reply: dict[str, Any] = json.loads(line)
+            return reply
+        status = self.process.wait()
+        if status == -signal.SIGALRM:
+            raise TimeoutError
+        # Native code aborts when an allocation fails, and the kernel kills when memory runs out.
+        if status in (-signal.SIGABRT, -signal.SIGKILL, -signal.SIGTRAP):
+            raise refusals.out_of_memory(MEMORY_MB)
+        raise refusals.damaged("it crashed the parser")
+
+    def _line(self, deadline: float) -> bytearray | None:
+        """The next line of output, or None if the child has ended."""
+        assert self.process.stdout
+        line = bytearray()
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.process.stdout, selectors.EVENT_READ)
+            while not line.endswith(b"\n"):
+                if not selector.select(deadline - time.monotonic()):
+                    raise TimeoutError
+                if not (data := self.process.stdout.read(1 << 16)):
+                    return None
+                line += data
+        return line
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.communicate()
+
+
+# Threads share this through `pop` and `append`, which are atomic.
+_idle: list[_Parser] = []
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def parse(
+    path: Path, suggested: str, *, mask_credentials: bool, timeout: float
+) -> tuple[Document, int]:
+    """The file's document, and how many credentials were masked in it."""
+    request = {
+        "path": str(path.absolute()),
+        "suggested": suggested,
+        "mask": mask_credentials,
+        "timeout": timeout,
+    }
+    parser = _take()
+    reusable = False
+    try:
+        reply = parser.ask(request, timeout)
+        reusable = reply["reusable"]
+    except TimeoutError:
+        raise refusals.too_slow(timeout) from None
+    finally:
+        if reusable:
+            _idle.append(parser)
+        else:
+            parser.stop()
+    if "error" in reply:
+        raise _ERRORS[reply["error"]](reply["message"])
+    return wire.decode(reply["document"]), reply["masked"]
+
+
+@atexit.register
+def stop_parsers() -> None:
+    """End the idle children. They also end by themselves when this process does."""
+    with suppress(IndexError):
+        while True:
+            _idle.pop().stop()
+
+
+def _take() -> _Parser:
+    with suppress(IndexError):
+        while (parser := _idle.pop()).process.poll() is not None:
+            parser.stop()
+        return parser
+    return _Parser()

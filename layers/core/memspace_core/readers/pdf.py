@@ -1,0 +1,147 @@
+"""PDF: each page's text layer, form values and comments, under the headings of its bookmarks."""
+
+import ctypes
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from memspace_core.errors import UnreadableFile
+from memspace_core.knowledge.document import Document
+from memspace_core.readers import refusals
+from memspace_core.readers.outline import Outline
+
+# PDFium joins a line that ends in a hyphen to the next, and leaves one of these in its place.
+_HYPHEN = re.compile("[\x02\ufffe]")
+_WORD = re.compile(r"[\w-]+")
+_WORD_BEFORE = re.compile(r"[\w/:.=+-]*\Z")
+_WORD_AFTER = re.compile(r"[\w-]*")
+#: PDFium keeps all that it has parsed until a document is closed.
+_PAGES_PER_OPENING = 200
+
+
+def read(path: Path) -> Document:
+    with closing(_open(path)) as pdf:
+        count, bookmarks = len(pdf), _bookmarks(pdf)
+    pages: list[str | None] = []
+    for start in range(0, count, _PAGES_PER_OPENING):
+        with closing(_open(path)) as pdf:
+            pages += [_page(pdf, i) for i in range(start, min(count, start + _PAGES_PER_OPENING))]
+    if all(text is None for text in pages):
+        raise refusals.damaged("none of its pages can be read")
+    if not any(pages):
+        raise UnreadableFile(
+            "The PDF has no text: its pages are scanned images, or blank. "
+            "Run OCR on it, for example with Amazon Textract or OCRmyPDF, and upload the result."
+        )
+    words = {word for text in pages if text for word in _WORD.findall(text.lower())}
+    outline = Outline()
+    for index, text in enumerate(pages):
+        outline.move_to({"page": index + 1})
+        _add_page(outline, _mend_hyphens(text or "", words), bookmarks.get(index, []))
+    return Document(outline.sections(), warnings=list(_warnings(pages)))
+
+
+def _open(path: Path) -> Any:
+    try:
+        return pdfium.PdfDocument(path)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise refusals.password() from None
+        raise refusals.damaged("it is not a whole PDF") from None
+
+
+def _page(pdf: Any, index: int) -> str | None:
+    """The page's text, or None if the page is damaged."""
+    try:
+        with closing(pdf[index]) as page, closing(page.get_textpage()) as layer:
+            text = "\n\n".join([layer.get_text_range(errors="replace"), *_annotations(page)])
+    except pdfium.PdfiumError:
+        return None
+    return text.replace("\r\n", "\n").strip() if _WORD.search(text) else ""
+
+
+def _annotations(page: Any) -> Iterator[str]:
+    """Typed-in form values, comments and text boxes, none of which is in the text layer."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        subtype = raw.FPDFAnnot_GetSubtype(annotation)
+        if subtype == raw.FPDF_ANNOT_WIDGET:
+            if (value := _string(annotation, b"V")) not in ("", "Off"):
+                name = _string(annotation, b"TU") or _string(annotation, b"T")
+                yield f"{name}: {value}" if name else value
+        elif subtype not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            yield _string(annotation, b"Contents")
+        raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _string(annotation: Any, key: bytes) -> str:
+    size = raw.FPDFAnnot_GetStringValue(annotation, key, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    raw.FPDFAnnot_GetStringValue(
+        annotation, key, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size
+    )
+    return buffer.raw[:-2].decode("utf-16-le", "replace")
+
+
+def _bookmarks(pdf: Any) -> dict[int, list[tuple[int, str]]]:
+    by_page = defaultdict(list)
+    for bookmark in pdf.get_toc():
+        destination = bookmark.get_dest()
+        if destination and (index := destination.get_index()) is not None:
+            try:
+                by_page[index].append((bookmark.level, bookmark.get_title()))
+            except UnicodeDecodeError:
+                continue
+    return by_page
+
+
+def _add_page(outline: Outline, text: str, bookmarks: list[tuple[int, str]]) -> None:
+    """A bookmark starts its section at the line that has its title, or else where the last began."""
+    for level, title in bookmarks:
+        words = r"\s*".join(map(re.escape, title.split()[:40]))
+        line = re.search(rf"^(?:[\dA-Z][\d.]{{0,12}} +)?{words} *$", text, re.MULTILINE | re.I)
+        if line and words:
+            outline.add(text[: line.start()])
+            title, text = line.group(), text[line.end() :]
+        outline.heading(level, title)
+    outline.add(text)
+
+
+def _mend_hyphens(text: str, words: set[str]) -> str:
+    """Drop a hyphen that only broke a word at a line's end; keep one that belongs to it."""
+
+    def hyphen(match: re.Match[str]) -> str:
+        before = _WORD_BEFORE.findall(text[max(0, match.start() - 40) : match.start()])[0]
+        after = _WORD_AFTER.findall(text[match.end() : match.end() + 40])[0]
+        if (before + after).lower() in words:
+            return ""
+        identifier = not (before + after).isalpha() or after[:1].isupper() != before[-1:].isupper()
+        return "-" if identifier or f"{before}-{after}".lower() in words else ""
+
+    return _HYPHEN.sub(hyphen, text)
+
+
+def _warnings(pages: list[str | None]) -> Iterator[str]:
+    if textless := [number for number, text in enumerate(pages, 1) if text == ""]:
+        yield (
+            f"No text on {_listed(textless)}: scanned or blank. "
+            "Run OCR on the file to make scanned pages searchable."
+        )
+    if broken := [number for number, text in enumerate(pages, 1) if text is None]:
+        yield f"Could not read {_listed(broken)}: damaged. Export the PDF again."
+
+
+def _listed(numbers: list[int]) -> str:
+    """Such as "pages 2, 3, 7-19"."""
+    parts = []
+    for _, pairs in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
+        run = [str(number) for _, number in pairs]
+        parts += [f"{run[0]}-{run[-1]}"] if len(run) > 5 else run
+    return ("page " if len(numbers) == 1 else "pages ") + ", ".join(parts)

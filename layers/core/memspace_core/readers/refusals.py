@@ -1,0 +1,50 @@
+"""The refusals that several formats share. They reach logs, so none quotes the file."""
+
+from memspace_core.errors import TooLarge, UnreadableFile
+from memspace_core.limits import NESTING_DEPTH
+
+SPLIT = "Split it into smaller files."
+
+
+def empty() -> UnreadableFile:
+    return UnreadableFile("The file is empty. Upload it again with its content.")
+
+
+def no_text() -> UnreadableFile:
+    return UnreadableFile(
+        "The file has no text: it is empty, or holds only images. "
+        "Add text or run OCR on it, and upload it again."
+    )
+
+
+def password() -> UnreadableFile:
+    return UnreadableFile(
+        "The file is encrypted with a password. Save a copy without the password, and upload that."
+    )
+
+
+def damaged(cause: str) -> UnreadableFile:
+    return UnreadableFile(
+        f"The file is damaged or incomplete: {cause}. "
+        "Save or export it again from the program that made it, and upload the new copy."
+    )
+
+
+def unsupported(what: str, way_out: str) -> UnreadableFile:
+    return UnreadableFile(
+        f"Whatever its name says, the file is {what}, which is not read. {way_out}"
+    )
+
+
+def too_deep() -> TooLarge:
+    return TooLarge(
+        f"The file is nested deeper than the limit of {NESTING_DEPTH} levels. Flatten its structure."
+    )
+
+
+def too_slow(seconds: float) -> TooLarge:
+    return TooLarge(f"Reading the file passed the time limit of {seconds:.3g} seconds. {SPLIT}")
+
+
+def out_of_memory(megabytes: int) -> TooLarge:
+    return TooLarge(f"Reading the file passed the memory limit of {megabytes:,} MB. {SPLIT}")

@@ -1,0 +1,131 @@
+"""YAML, cut at its own entries but kept as written, with its comments, tags and aliases."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import yaml
+
+from memspace_core.errors import TooLarge, UnreadableFile
+from memspace_core.knowledge.document import Branch, Document, Section
+from memspace_core.limits import NESTING_DEPTH
+from memspace_core.readers import refusals
+from memspace_core.readers import text as plain_text
+from memspace_core.readers.branches import NAMING_FIELDS, branch, entry
+
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+#: The most that aliases may stand for in all, in characters and nodes.
+_ALIASED = 10_000_000
+# All that YAML takes for a line end, so that its line numbers are ours.
+_LINE_END = re.compile("[\n\x85\u2028\u2029]")
+_TEMPLATE = re.compile(r"\{\{|\{%|<%|%\{")
+
+
+@dataclass(slots=True)
+class _Entry:
+    line: int
+    name: str = ""
+    children: "list[_Entry]" = field(default_factory=list)
+
+
+def read(text: str) -> Document:
+    try:
+        check_limits(text)
+        documents = list(_documents(yaml.parse(text, LOADER)))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        if not _TEMPLATE.search(text):
+            raise UnreadableFile(
+                f"The file is not valid YAML{where}. Mend it there, or name it .txt to have it "
+                "read as plain text."
+            ) from None
+        document = plain_text.read(text)
+        document.warnings.append(f"The file is not valid YAML{where}; it was read as a template.")
+        return document
+    lines = _LINE_END.split(text)
+    if len(documents) == 1:
+        documents = documents[0].children
+    return Document([Section([*_parts(documents, lines, 0, len(lines))])])
+
+
+def check_limits(text: str) -> None:
+    """Refuse what would be too deep or too large with its aliases expanded, without doing so."""
+    sizes: dict[str, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    total = aliased = 0
+    for event in yaml.parse(text, LOADER):
+        total += 1
+        if isinstance(event, yaml.ScalarEvent):
+            total += len(event.value)
+            if event.anchor:
+                sizes[event.anchor] = len(event.value)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            if len(opened) > NESTING_DEPTH:
+                raise refusals.too_deep()
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            if anchor:
+                sizes[anchor] = total - start
+        elif isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor or "", 0)
+            total, aliased = total + size, aliased + size
+            if aliased > _ALIASED:
+                raise TooLarge(
+                    f"The file's YAML aliases expand past the limit of {_ALIASED:,} characters. "
+                    "Use fewer aliases of aliases."
+                )
+
+
+def _documents(events: Iterator[yaml.Event]) -> Iterator[_Entry]:
+    for event in events:
+        if isinstance(event, yaml.DocumentStartEvent):
+            document = _Entry(_line(event))
+            document.name = _fill(document, next(events), events)
+            yield document
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line if event.start_mark else 0
+
+
+def _fill(parent: _Entry, first: yaml.Event, events: Iterator[yaml.Event]) -> str:
+    """Read one value, noting where its entries start. Gives the name that it has for itself."""
+    if not isinstance(first, yaml.CollectionStartEvent):
+        return ""
+    own_name = ""
+    while not isinstance(event := next(events), yaml.CollectionEndEvent):
+        child = _Entry(_line(event))
+        child.name = _fill(child, event, events)
+        if isinstance(first, yaml.MappingStartEvent):
+            child.name = event.value if isinstance(event, yaml.ScalarEvent) else ""
+            inner_name = _fill(child, value := next(events), events)
+            if child.name.lower() in NAMING_FIELDS and isinstance(value, yaml.ScalarEvent):
+                own_name = own_name or value.value[:80]
+            elif child.name == "metadata":
+                own_name = own_name or inner_name
+        if not parent.children or child.line > parent.children[-1].line:
+            parent.children.append(child)
+    return own_name
+
+
+def _parts(entries: list[_Entry], lines: list[str], start: int, end: int) -> list[Branch]:
+    """Every line from `start` to `end`, shared out among the entries."""
+    starts = []
+    floor = start
+    for item in entries:
+        line = min(max(item.line, floor), end)
+        # A comment belongs to the entry below it.
+        while line > floor and lines[line - 1].lstrip().startswith("#"):
+            line -= 1
+        starts.append(line)
+        floor = min(max(item.line + 1, floor), end)
+    starts.append(end)
+    parts = [entry("\n".join(lines[start : starts[0]]))] if starts[0] > start else []
+    for item, first, last in zip(entries, starts, starts[1:], strict=False):
+        if item.children:
+            parts.append(branch(item.name, _parts(item.children, lines, first, last)))
+        elif last > first:
+            parts.append(branch(item.name, [entry("\n".join(lines[first:last]))]))
+    return parts
