@@ -1,0 +1,204 @@
+"""Amazon Bedrock: Titan for embeddings, and Converse for chat."""
+
+import json
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import boto3
+import orjson
+import urllib3
+from botocore import UNSIGNED, exceptions
+from botocore.awsrequest import AWSPreparedRequest
+from botocore.config import Config
+
+from memspace_core.config import Integration
+from memspace_core.errors import Misconfigured, ProviderError
+from memspace_core.providers import refusals, replies
+from memspace_core.providers.api_key import ApiKey, integration_name
+from memspace_core.providers.calls import CONNECT_SECONDS, Calls, TryAgain, retry_after
+from memspace_core.providers.models import ChatModel, Embedder, Reply
+from memspace_core.providers.remote_embedder import Limits, RemoteEmbedder
+from memspace_core.providers.vectors import sendable
+
+if TYPE_CHECKING:
+    from mypy_boto3_bedrock_runtime import BedrockRuntimeClient
+
+# Titan reads 8,192 tokens by a tokenizer that is not published, hence the margin.
+_TITAN = Limits(window=6000, text_characters=50_000, batch_texts=1, calls_at_once=8)
+_TITAN_DIMENSIONS = (256, 512, 1024)
+_EMBED_READ_SECONDS = 20
+_CHAT_READ_SECONDS = 300
+_REPLY_TOKENS = 4096
+_FAILED_STOPS = {
+    "max_tokens": f"cut its reply off at {_REPLY_TOKENS} tokens",
+    "model_context_window_exceeded": "cut its reply off at the model's window",
+    "content_filtered": "withheld its reply",
+    "guardrail_intervened": "withheld its reply",
+    "malformed_tool_use": "gave a malformed reply",
+    "malformed_model_output": "gave a malformed reply",
+}
+
+
+class Bedrock:
+    def __init__(self, integration: Integration) -> None:
+        self.name = integration_name(integration)
+        self._endpoint = integration.base_url
+        self._key = ApiKey(integration)
+        self._lock = threading.Lock()
+        self._clients: dict[int, BedrockRuntimeClient] = {}
+
+    def embedder(self, model: str, dimensions: int) -> Embedder:
+        request = partial(self._embed, model, dimensions)
+        return RemoteEmbedder(name=self.name, dimensions=dimensions, limits=_TITAN, request=request)
+
+    def chat(self, model: str) -> ChatModel:
+        return _Chat(self, model)
+
+    def call(self, operation: Callable[["BedrockRuntimeClient"], Any], read_seconds: int) -> Any:
+        """One attempt, with botocore's errors turned into ours."""
+        key = self._key.get()
+        try:
+            return operation(self._client(read_seconds))
+        except exceptions.ClientError as error:
+            failure = self._refusal(error, key)
+        except (
+            exceptions.ConnectionError,
+            exceptions.HTTPClientError,
+            exceptions.IncompleteReadError,
+            urllib3.exceptions.HTTPError,
+        ) as error:
+            failure = TryAgain(f"cannot be reached ({type(error).__name__})")
+        except exceptions.BotoCoreError as error:
+            # A client keeps the credentials that it started with, even none.
+            self._clients.clear()
+            failure = Misconfigured(
+                f"{self.name} cannot call AWS ({type(error).__name__}). "
+                "Check the AWS credentials, and the region in AWS_DEFAULT_REGION or the profile."
+            )
+        # Raised out here so that botocore's error, which may quote a user's text, is not chained.
+        raise failure
+
+    def _refusal(self, error: exceptions.ClientError, key: str | None) -> Exception:
+        metadata = error.response.get("ResponseMetadata", {})
+        detail = error.response.get("Error", {})
+        status = metadata.get("HTTPStatusCode", 400)
+        if status in (401, 403):
+            if self._key.replace(key):
+                return TryAgain("rejected a key that has since been rotated")
+            # The next call reads the credentials afresh, in case the user has logged in again.
+            self._clients.clear()
+        return refusals.failure(
+            self.name,
+            status=status,
+            code=detail.get("Code"),
+            message=detail.get("Message", ""),
+            after=retry_after(metadata.get("HTTPHeaders", {})),
+        )
+
+    def _client(self, read_seconds: int) -> "BedrockRuntimeClient":
+        with self._lock:
+            client = self._clients.get(read_seconds) or self._new_client(read_seconds)
+            self._clients[read_seconds] = client
+            return client
+
+    def _new_client(self, read_seconds: int) -> "BedrockRuntimeClient":
+        config = Config(
+            connect_timeout=CONNECT_SECONDS,
+            read_timeout=read_seconds,
+            # botocore's own retries know nothing of the caller's deadline.
+            retries={"total_max_attempts": 1},
+            max_pool_connections=4 * _TITAN.calls_at_once,
+            tcp_keepalive=True,
+        )
+        if self._key.configured:
+            config = config.merge(Config(signature_version=UNSIGNED))
+        try:
+            client = boto3.Session().client(
+                "bedrock-runtime", endpoint_url=self._endpoint, config=config
+            )
+        except ValueError:
+            raise Misconfigured(
+                f"{self.name} has a `base_url` or region that is invalid."
+            ) from None
+        if self._key.configured:
+            client.meta.events.register("before-send", self._add_key)
+        return client
+
+    def _add_key(self, request: AWSPreparedRequest, **_: object) -> None:
+        request.headers["Authorization"] = f"Bearer {self._key.get()}"
+
+    def _embed(
+        self, model: str, dimensions: int, texts: Sequence[str], _seconds: float
+    ) -> list[list[float]]:
+        [text] = texts
+        body = orjson.dumps({"inputText": text} | self._titan_options(model, dimensions))
+        content = self.call(
+            lambda client: client.invoke_model(
+                modelId=model, body=body, contentType="application/json", accept="application/json"
+            )["body"].read(),
+            _EMBED_READ_SECONDS,
+        )
+        try:
+            return [orjson.loads(content)["embedding"]]
+        except (KeyError, TypeError, ValueError):
+            raise ProviderError(
+                f"{self.name} gave no embedding. Its `embedding_model` must be a Titan text model."
+            ) from None
+
+    def _titan_options(self, model: str, dimensions: int) -> dict[str, int]:
+        if "titan-embed-text-v1" in model:
+            return {}
+        if dimensions not in _TITAN_DIMENSIONS:
+            raise Misconfigured(
+                f"{self.name} asks for {dimensions} dimensions, but Titan gives 256, 512 or 1024."
+            )
+        return {"dimensions": dimensions}
+
+
+@dataclass(frozen=True)
+class _Chat:
+    api: Bedrock
+    model: str
+
+    def ask(self, *, system: str, user: str, reply: type[Reply], timeout: float) -> Reply:
+        request = self._request(system, user, reply)
+
+        def attempt(_seconds: float) -> Any:
+            return self.api.call(lambda client: client.converse(**request), _CHAT_READ_SECONDS)
+
+        calls = Calls(self.api.name, timeout)
+        [answer] = calls.run(calls.retry, [attempt], at_once=1)
+        stop = answer.get("stopReason")
+        if stop in _FAILED_STOPS:
+            raise ProviderError(f"{self.api.name} {_FAILED_STOPS[stop]} ({stop}).")
+        blocks = answer.get("output", {}).get("message", {}).get("content", [])
+        uses = [block["toolUse"] for block in blocks if "toolUse" in block]
+        # Taking the first of several would lose the rest in silence.
+        if len(uses) != 1:
+            raise ProviderError(
+                f"{self.api.name} saw its reply tool called {len(uses)} times, not once."
+            )
+        return replies.validated(json.dumps(uses[0].get("input")), reply, provider=self.api.name)
+
+    def _request(self, system: str, user: str, reply: type[Reply]) -> dict[str, Any]:
+        # A forced tool, because Bedrock can take 90 s to compile a strict output schema.
+        name, schema = replies.reply_name(reply), replies.plain_schema(reply)
+        # Nova refuses these at the top of a tool's schema.
+        about = schema.pop("description", "")
+        for keyword in ("title", "additionalProperties"):
+            schema.pop(keyword, None)
+        tool = {
+            "name": name,
+            "description": f"Give the whole answer in one call. {about}".strip(),
+            "inputSchema": {"json": schema},
+        }
+        return {
+            "modelId": self.model,
+            "system": [{"text": sendable(system)}],
+            "messages": [{"role": "user", "content": [{"text": sendable(user)}]}],
+            "inferenceConfig": {"maxTokens": _REPLY_TOKENS},
+            "toolConfig": {"tools": [{"toolSpec": tool}], "toolChoice": {"tool": {"name": name}}},
+        }

@@ -1,0 +1,81 @@
+"""The configured integrations, and their models."""
+
+import threading
+from collections.abc import Sequence
+from typing import Protocol
+
+from memspace_core.config import Integration
+from memspace_core.errors import InvalidInput
+from memspace_core.providers.models import ChatModel, Embedder
+
+
+class _Provider(Protocol):
+    def embedder(self, model: str, dimensions: int) -> Embedder: ...
+
+    def chat(self, model: str) -> ChatModel: ...
+
+
+class Providers:
+    """Hands out models. None of them reads a key or opens a connection until it is used."""
+
+    def __init__(self, integrations: Sequence[Integration]) -> None:
+        self.integrations = list(integrations)
+        self._lock = threading.RLock()
+        self._providers: dict[str, _Provider] = {}
+        self._embedders: dict[tuple[str, str, int], Embedder] = {}
+
+    def find(self, integration_type: str | None, account_id: str | None) -> Integration:
+        """The first integration that matches. None matches any."""
+        for each in self.integrations:
+            type_matches = integration_type in (None, each.integration_type)
+            if type_matches and account_id in (None, each.account_id):
+                return each
+        if not self.integrations:
+            raise InvalidInput(
+                "No integration is configured. The operator adds one under `integrations`."
+            )
+        configured = "; ".join(
+            _describe(i.integration_type, i.account_id) for i in self.integrations
+        )
+        wanted = _describe(integration_type, account_id)
+        raise InvalidInput(f"No integration has {wanted}. Configured: {configured}.")
+
+    def embedder(self, integration: Integration, *, model: str, dimensions: int) -> Embedder:
+        """`model` and `dimensions` are a space's own, which outlast the integration's."""
+        key = (integration.model_dump_json(), model, dimensions)
+        with self._lock:
+            if key not in self._embedders:
+                self._embedders[key] = self._provider(integration).embedder(model, dimensions)
+            return self._embedders[key]
+
+    def chat(self, integration: Integration) -> ChatModel | None:
+        if not integration.chat_model:
+            return None
+        return self._provider(integration).chat(integration.chat_model)
+
+    def _provider(self, integration: Integration) -> _Provider:
+        key = integration.model_dump_json()
+        with self._lock:
+            if key not in self._providers:
+                self._providers[key] = _load(integration)
+            return self._providers[key]
+
+
+def _describe(integration_type: str | None, account_id: str | None) -> str:
+    fields = {"integration_type": integration_type, "account_id": account_id}
+    return " and ".join(f"{name} {value!r}" for name, value in fields.items() if value is not None)
+
+
+def _load(integration: Integration) -> _Provider:
+    # Imported here so that a function pays only for the providers that it uses.
+    if integration.integration_type == "bedrock":
+        from memspace_core.providers.bedrock import Bedrock
+
+        return Bedrock(integration)
+    if integration.integration_type == "openai":
+        from memspace_core.providers.openai import OpenAI
+
+        return OpenAI(integration)
+    from memspace_core.providers.local import Local
+
+    return Local()

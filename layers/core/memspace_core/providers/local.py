@@ -1,0 +1,176 @@
+"""A sentence embedding model that runs in this process, on ONNX Runtime."""
+
+import math
+import os
+import threading
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memspace_core.errors import Misconfigured, ProviderUnavailable
+from memspace_core.providers.calls import Calls
+from memspace_core.providers.models import ChatModel, Embedder, Vectors
+from memspace_core.providers.vectors import average, sendable, unit_vectors
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_NAME = "The local embedding model"
+_TOKENIZER = "tokenizer.json"
+_HUB_WEIGHTS = "onnx/model_quantized.onnx"
+_FOLDER_WEIGHTS = (_HUB_WEIGHTS, "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+# What sentence-transformers gives MiniLM. Its tokenizer.json would cut at 128.
+_SEQUENCE = 256
+_THREADS = min(os.cpu_count() or 1, 8)
+
+
+def fetch_model(name: str = DEFAULT_MODEL) -> Path:
+    """The model's folder. `name` is one already, or is downloaded once with progress on stderr."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        _weights_in(folder)
+        return folder
+    if folder.is_absolute() or name.startswith("."):
+        raise Misconfigured(f"The embedding model's folder {name} does not exist.")
+    # The hub reads this when it is imported.
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    try:
+        # A download asks the hub for news even when the file is cached.
+        cached = [try_to_load_from_cache(name, file) for file in (_TOKENIZER, _HUB_WEIGHTS)]
+        if isinstance(cached[0], str) and isinstance(cached[1], str):
+            return Path(cached[0]).parent
+        hf_hub_download(name, _HUB_WEIGHTS)
+        return Path(hf_hub_download(name, _TOKENIZER)).parent
+    # The hub raises its HTTP client's errors, and that client changes with its version.
+    except Exception as error:
+        missing = (errors.RepositoryNotFoundError, errors.EntryNotFoundError, ValueError)
+        if isinstance(error, missing) and not isinstance(error, errors.LocalEntryNotFoundError):
+            raise Misconfigured(
+                f"'{name}' is neither a folder nor a model on Hugging Face that has "
+                f"{_TOKENIZER} and {_HUB_WEIGHTS}. Check `embedding_model`."
+            ) from error
+        raise ProviderUnavailable(
+            f"The embedding model {name} is not on this machine, and could not be downloaded from "
+            f"Hugging Face ({type(error).__name__}). Go online once, or set `embedding_model` to "
+            f"a folder that has its {_TOKENIZER} and {_HUB_WEIGHTS}."
+        ) from error
+
+
+def _weights_in(folder: Path) -> Path:
+    found = [folder / file for file in _FOLDER_WEIGHTS if (folder / file).is_file()]
+    if not found or not (folder / _TOKENIZER).is_file():
+        raise Misconfigured(
+            f"The folder {folder} needs {_TOKENIZER} and one of {', '.join(_FOLDER_WEIGHTS)}."
+        )
+    return found[0]
+
+
+class Local:
+    def embedder(self, model: str, dimensions: int) -> Embedder:
+        if not all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers"))):
+            raise Misconfigured(
+                "The local integration needs memspace[local], and does not run on Lambda. "
+                "Install that, or use a bedrock or openai integration."
+            )
+        return _LocalEmbedder(model, dimensions)
+
+    def chat(self, model: str) -> ChatModel:
+        raise Misconfigured(
+            "The local integration cannot chat. Remove its `chat_model`, or use an openai "
+            "integration whose `base_url` is a server such as Ollama."
+        )
+
+
+class _Model:
+    def __init__(self, folder: Path) -> None:
+        # ONNX Runtime starts its uploader on import, before its API can turn it off.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # Texts run side by side instead, with no threads spinning while they wait for each other.
+        options.intra_op_num_threads = 1
+        weights = _weights_in(folder)
+        try:
+            self._tokenizer = Tokenizer.from_file(folder / _TOKENIZER).compile()
+            self._session = onnxruntime.InferenceSession(
+                weights, options, providers=["CPUExecutionProvider"]
+            )
+        # ONNX Runtime's errors share no narrower base.
+        except Exception as error:
+            raise Misconfigured(
+                f"The embedding model in {folder} cannot be loaded ({type(error).__name__}). "
+                "Replace its files, or if memspace downloaded them, delete the model's cache."
+            ) from error
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        bare, framed = self.tokenize("a"), self.tokenize("a", framed=True)
+        start = framed.index(bare[0])
+        self._opening, self._closing = framed[:start], framed[start + len(bare) :]
+        self.window = _SEQUENCE - len(self._opening) - len(self._closing)
+
+    def tokenize(self, text: str, *, framed: bool = False) -> list[int]:
+        encoding = self._tokenizer.encode(
+            text,
+            add_special_tokens=framed,
+            # "[SEP]" in a document is text.
+            encode_special_tokens=True,
+            padding=None,
+            truncation=None,
+        )
+        return list(encoding.ids)
+
+    def windows(self, text: str) -> list[list[int]]:
+        """The text's tokens, in as few parts as fit, of even length."""
+        ids = self.tokenize(text)
+        count = max(1, math.ceil(len(ids) / self.window))
+        return [ids[len(ids) * i // count : len(ids) * (i + 1) // count] for i in range(count)]
+
+    def run(self, tokens: list[int]) -> Any:
+        # One text a run: int8 scales are taken over the whole input, padding included, so in a
+        # batch a text's vector would depend on its neighbours.
+        ids = np.array([self._opening + tokens + self._closing], dtype=np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        states = self._session.run(None, {name: inputs[name] for name in self._inputs})[0]
+        return states[0].mean(axis=0)
+
+
+class _LocalEmbedder:
+    def __init__(self, name: str, dimensions: int) -> None:
+        self._name = name
+        self._dimensions = dimensions
+        self._lock = threading.Lock()
+        self._loaded: _Model | None = None
+
+    @property
+    def window(self) -> int:
+        return self._model().window
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._model().tokenize(sendable(text))) if text.strip() else 0
+
+    def embed(self, texts: Sequence[str], *, timeout: float) -> Vectors:
+        if not texts:
+            return np.empty((0, self._dimensions), dtype=np.float32)
+        return np.stack(Calls(_NAME, timeout).run(self._embed_one, texts, at_once=_THREADS))
+
+    def _embed_one(self, text: str) -> Vectors:
+        model = self._model()
+        windows = model.windows(sendable(text))
+        rows = [model.run(window) for window in windows]
+        vectors = unit_vectors(rows, count=len(rows), dimensions=self._dimensions, source=_NAME)
+        return average(vectors, [len(window) for window in windows])
+
+    def _model(self) -> _Model:
+        with self._lock:
+            if self._loaded is None:
+                self._loaded = _Model(fetch_model(self._name))
+            return self._loaded

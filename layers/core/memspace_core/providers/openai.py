@@ -1,0 +1,214 @@
+"""OpenAI, and the servers that speak its protocol: Ollama, vLLM, llama.cpp and others."""
+
+import base64
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import orjson
+import urllib3
+from numpy.typing import NDArray
+
+from memspace_core.config import Integration
+from memspace_core.errors import Misconfigured, ProviderError
+from memspace_core.providers import refusals, replies
+from memspace_core.providers.api_key import ApiKey, integration_name
+from memspace_core.providers.calls import CONNECT_SECONDS, Calls, TryAgain, retry_after
+from memspace_core.providers.http_pool import pool_for
+from memspace_core.providers.models import ChatModel, Embedder, Reply
+from memspace_core.providers.remote_embedder import Limits, RemoteEmbedder
+from memspace_core.providers.vectors import sendable, wrong_dimensions
+
+_DEFAULT_URL = "https://api.openai.com/v1"
+# cl100k_base is the very tokenizer of OpenAI's models, so they need no margin.
+_OWN_MODELS = Limits(window=8191, batch_texts=2048, calls_at_once=4)
+# No server says what its model's window is, and Ollama cuts text short without a word. Most open
+# models read 512 tokens or more, and MiniLM 256; a quarter is left as margin.
+_OPEN_MODELS = Limits(window=384, batch_texts=64, calls_at_once=2)
+_MINILM = Limits(window=192, batch_texts=64, calls_at_once=2)
+_FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
+
+
+class OpenAI:
+    def __init__(self, integration: Integration) -> None:
+        self.name = integration_name(integration)
+        self._base_url = integration.base_url or _DEFAULT_URL
+        self._key = ApiKey(integration)
+
+    def embedder(self, model: str, dimensions: int) -> Embedder:
+        own = re.search(r"text-embedding-(3|ada)-", model)
+        limits = _OWN_MODELS if own else _MINILM if "minilm" in model.lower() else _OPEN_MODELS
+        request = _Embeddings(self, model, dimensions, "text-embedding-3-" in model)
+        return RemoteEmbedder(name=self.name, dimensions=dimensions, limits=limits, request=request)
+
+    def chat(self, model: str) -> ChatModel:
+        return _Chat(self, model)
+
+    def post(self, path: str, body: dict[str, Any], seconds: float) -> Any:
+        """One attempt. Gives the parsed answer."""
+        key = self._key.get()
+        response = self._send(path, body, key, seconds)
+        if response.status == 401 and self._key.replace(key):
+            raise TryAgain("rejected a key that has since been rotated")
+        try:
+            answer = orjson.loads(response.data)
+        except orjson.JSONDecodeError:
+            answer = None
+        if response.status != 200:
+            raise refusals.failure(
+                self.name,
+                status=response.status,
+                code=_error_code(answer),
+                message=response.data[:2000].decode(errors="replace"),
+                after=retry_after(response.headers),
+            )
+        if answer is None:
+            raise self.malformed()
+        return answer
+
+    def malformed(self) -> ProviderError:
+        return ProviderError(
+            f"{self.name} gave an answer that does not follow OpenAI's protocol. "
+            "Check `base_url`, which usually ends in /v1."
+        )
+
+    @cached_property
+    def _pool(self) -> urllib3.PoolManager:
+        if not re.match(r"https?://[^/]", self._base_url):
+            raise Misconfigured(f"{self.name} needs a `base_url` that starts with http(s)://.")
+        return pool_for(self._base_url)
+
+    def _send(
+        self, path: str, body: dict[str, Any], key: str | None, seconds: float
+    ) -> urllib3.BaseHTTPResponse:
+        base, mark, query = self._base_url.partition("?")
+        headers = {"Content-Type": "application/json", "User-Agent": "memspace"}
+        if key:
+            headers["Authorization"] = f"Bearer {key}"
+        try:
+            return self._pool.request(
+                "POST",
+                f"{base.rstrip('/')}/{path}{mark}{query}",
+                body=orjson.dumps(body),
+                headers=headers,
+                timeout=urllib3.Timeout(connect=min(CONNECT_SECONDS, seconds), read=seconds),
+                retries=False,
+                redirect=False,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            cause, untrusted = type(error).__name__, "CERTIFICATE_VERIFY_FAILED" in str(error)
+            bad_url = isinstance(error, urllib3.exceptions.LocationValueError)
+        # Raised out here because urllib3's errors quote URLs, which may hold a password.
+        if bad_url:
+            raise Misconfigured(f"{self.name} has a `base_url` or a proxy that is not a valid URL.")
+        if untrusted:
+            raise ProviderError(
+                f"{self.name} has a TLS certificate that is not trusted. "
+                "If a private authority signed it, name that authority's file in SSL_CERT_FILE."
+            )
+        raise TryAgain(f"cannot be reached ({cause})")
+
+
+def _error_code(answer: Any) -> object:
+    error = answer.get("error", answer) if isinstance(answer, dict) else None
+    if not isinstance(error, dict):
+        return None
+    if error.get("type") == "insufficient_quota" or not isinstance(error.get("code"), str):
+        return error.get("type")
+    return error["code"]
+
+
+@dataclass
+class _Embeddings:
+    api: OpenAI
+    model: str
+    dimensions: int
+    #: vLLM and ada-002 refuse the field unless the model can be shortened.
+    send_dimensions: bool
+
+    def __call__(self, texts: Sequence[str], seconds: float) -> list[NDArray[np.float32]]:
+        body = {"model": self.model, "input": list(texts), "encoding_format": "base64"}
+        sized = body | {"dimensions": self.dimensions}
+        if self.send_dimensions:
+            return self._rows(sized, seconds)
+        rows = self._rows(body, seconds)
+        if not rows or rows[0].size <= self.dimensions:
+            return rows
+        # The operator wants fewer dimensions than the model's own, which some models allow.
+        try:
+            shortened = self._rows(sized, seconds)
+        except ProviderError:
+            given = rows[0].size
+            raise wrong_dimensions(self.api.name, given=given, wanted=self.dimensions) from None
+        self.send_dimensions = True
+        return shortened
+
+    def _rows(self, body: dict[str, Any], seconds: float) -> list[NDArray[np.float32]]:
+        answer = self.api.post("embeddings", body, seconds)
+        try:
+            items = answer["data"]
+            by_index = {item.get("index", at): item["embedding"] for at, item in enumerate(items)}
+            return [_vector(by_index[index]) for index in range(len(items))]
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise self.api.malformed() from None
+
+
+def _vector(embedding: str | list[float]) -> NDArray[np.float32]:
+    # Some servers answer with numbers whatever encoding they are asked for.
+    if isinstance(embedding, str):
+        return np.frombuffer(base64.b64decode(embedding, validate=True), dtype="<f4")
+    return np.array(embedding, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class _Chat:
+    api: OpenAI
+    model: str
+
+    def ask(self, *, system: str, user: str, reply: type[Reply], timeout: float) -> Reply:
+        strict = replies.strict_schema(reply)
+        schema = strict or replies.plain_schema(reply)
+        # Local servers hold the output to the schema but don't show it to the model.
+        system = f"{system}\n\nAnswer with JSON that follows this schema:\n{json.dumps(schema)}"
+        # Reasoning models refuse `temperature` and `max_tokens`, so neither is sent.
+        body = {
+            "model": self.model,
+            "messages": [
+                {"role": "system", "content": sendable(system)},
+                {"role": "user", "content": sendable(user)},
+            ],
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {
+                    "name": replies.reply_name(reply),
+                    "strict": strict is not None,
+                    "schema": schema,
+                },
+            },
+        }
+        calls = Calls(self.api.name, timeout)
+        attempt = partial(self.api.post, "chat/completions", body)
+        [answer] = calls.run(calls.retry, [attempt], at_once=1)
+        return replies.validated(self._content(answer), reply, provider=self.api.name)
+
+    def _content(self, answer: Any) -> str:
+        try:
+            choice = answer["choices"][0]
+            finish, message = choice.get("finish_reason"), choice["message"]
+            content, refusal = message.get("content"), message.get("refusal")
+        except (AttributeError, LookupError, TypeError):
+            raise self.api.malformed() from None
+        if refusal:
+            raise ProviderError(f"{self.api.name} has a model that refused to answer.")
+        if finish == "length":
+            raise ProviderError(f"{self.api.name} cut its reply off at the token limit (length).")
+        if finish == "content_filter":
+            raise ProviderError(f"{self.api.name} withheld its reply (content_filter).")
+        if not isinstance(content, str) or not content.strip():
+            raise ProviderError(f"{self.api.name} gave an empty reply.")
+        fenced = _FENCED.fullmatch(content)
+        return fenced[1] if fenced else content

@@ -1,0 +1,114 @@
+"""Embedding through any remote provider: long texts in parts, and parts in batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from memspace_core.errors import ProviderError
+from memspace_core.providers import tokens
+from memspace_core.providers.calls import Calls
+from memspace_core.providers.models import Vectors
+from memspace_core.providers.vectors import average, sendable, unit_vectors
+
+# If a text this short is called too long, length is not the trouble.
+_SHORTEST_TO_HALVE = 64
+
+
+class TooLong(ProviderError):
+    """The provider refused a request for its size."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    window: int
+    text_characters: int = 100_000
+    batch_texts: int
+    #: A token is at least one byte, so this bounds tokens too, whatever the tokenizer.
+    batch_bytes: int = 300_000
+    calls_at_once: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoteEmbedder:
+    #: How errors name the provider.
+    name: str
+    dimensions: int
+    limits: Limits
+    #: One attempt at one batch, given the seconds that are left.
+    request: Callable[[Sequence[str], float], Sequence[ArrayLike]]
+
+    @property
+    def window(self) -> int:
+        return self.limits.window
+
+    def count_tokens(self, text: str) -> int:
+        return tokens.count_tokens(text)
+
+    def embed(self, texts: Sequence[str], *, timeout: float) -> Vectors:
+        if not texts:
+            return np.empty((0, self.dimensions), dtype=np.float32)
+        calls = Calls(self.name, timeout)
+        parts_by_text = [self._parts(sendable(text)) for text in texts]
+        batches = list(self._batches(chain.from_iterable(parts_by_text)))
+        embed_batch = partial(self._embed_batch, calls)
+        rows = np.concatenate(calls.run(embed_batch, batches, at_once=self.limits.calls_at_once))
+        if len(rows) == len(texts):
+            return rows
+        groups = np.split(rows, np.cumsum([len(parts) for parts in parts_by_text])[:-1])
+        return np.stack(
+            [
+                average(group, [len(part) for part in parts])
+                for group, parts in zip(groups, parts_by_text, strict=True)
+            ]
+        )
+
+    def _parts(self, text: str) -> list[str]:
+        # Most texts have fewer bytes than the window has tokens, and need no tokenizer.
+        if len(text) <= self.limits.text_characters and (
+            len(text.encode()) <= self.window or self.count_tokens(text) <= self.window
+        ):
+            return [text]
+        return [part for half in _halves(text) for part in self._parts(half)]
+
+    def _batches(self, texts: Iterator[str]) -> Iterator[list[str]]:
+        batch: list[str] = []
+        total = 0
+        for text in texts:
+            size = len(text.encode())
+            full = len(batch) == self.limits.batch_texts or total + size > self.limits.batch_bytes
+            if batch and full:
+                yield batch
+                batch, total = [], 0
+            batch.append(text)
+            total += size
+        yield batch
+
+    def _embed_batch(self, calls: Calls, texts: Sequence[str]) -> Vectors:
+        try:
+            rows = calls.retry(partial(self.request, texts))
+        except TooLong:
+            # Our count only estimates most models' tokenizers; the provider has the last word.
+            if len(texts) > 1:
+                middle = len(texts) // 2
+                return self._embed_each(calls, [texts[:middle], texts[middle:]])
+            if len(texts[0]) < _SHORTEST_TO_HALVE:
+                raise
+            halves = _halves(texts[0])
+            vectors = self._embed_each(calls, [[half] for half in halves])
+            return average(vectors, [len(half) for half in halves])[np.newaxis]
+        return unit_vectors(rows, count=len(texts), dimensions=self.dimensions, source=self.name)
+
+    def _embed_each(self, calls: Calls, batches: Sequence[Sequence[str]]) -> Vectors:
+        return np.concatenate([self._embed_batch(calls, batch) for batch in batches])
+
+
+def _halves(text: str) -> list[str]:
+    """Cut near the middle, between words if there is a gap nearby. A blank half is left out."""
+    middle = len(text) // 2
+    gap = max(text.rfind(space, middle * 3 // 4 + 1, middle + 1) for space in " \n")
+    cut = gap if gap > 0 else middle
+    return [half for half in (text[:cut], text[cut:]) if not half.isspace()]
