@@ -1,0 +1,32 @@
+"""From cdk.json to a cloud assembly."""
+
+import json
+from pathlib import Path
+
+from aws_cdk import App
+
+from infra import packaging
+from infra.options import Options, read_options
+from infra.stateful import StatefulStack
+from infra.stateless import StatelessStack
+from memspace_core.errors import Misconfigured
+
+_CDK_JSON = packaging.ROOT / "cdk.json"
+
+
+def synthesize(folder: Path) -> list[str]:
+    """Writes the assembly, and gives the names of its stacks."""
+    try:
+        context = json.loads(_CDK_JSON.read_text(encoding="utf-8-sig")).get("context", {})
+    except json.JSONDecodeError as error:
+        raise Misconfigured(f"cdk.json is not valid JSON: {error}.") from error
+    # Only the CDK CLI reads cdk.json by itself. What it passes, `-c` included, overrides this.
+    app = App(context=context, outdir=str(folder))
+    options = read_options(app.node.try_get_context("memspace"))
+    add_stacks(app, options, packaging.build())
+    return [stack.stack_name for stack in app.synth().stacks]
+
+
+def add_stacks(app: App, options: Options, packages: packaging.Packages) -> None:
+    state = StatefulStack(app, f"{options.stack_name}-data", options=options)
+    StatelessStack(app, options.stack_name, options=options, state=state, packages=packages)

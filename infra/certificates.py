@@ -1,0 +1,59 @@
+"""The certificates by which functions know DocumentDB, as a layer that is made during the deploy.
+
+Lambda promises them to its Node runtimes only. Fetching them from inside AWS lets a synth run
+with no route to them, and gives the same template either way. A failed fetch fails the deploy.
+"""
+
+from pathlib import Path
+
+from aws_cdk import ArnFormat, CustomResource, Duration, Stack
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from constructs import Construct
+
+from infra import certificates_handler
+from infra.function import RUNTIME, role_with_logs
+
+CA_FILE = f"/opt/{certificates_handler.FILE_NAME}"
+
+
+class DatabaseCertificates(Construct):
+    def __init__(self, scope: Construct, name: str, *, url: str, release: str) -> None:
+        """The bundle is fetched again whenever `release` changes."""
+        super().__init__(scope, name)
+        stack = Stack.of(self)
+        layer_name = f"{stack.stack_name}-database-certificates"
+        layer_arn = stack.format_arn(
+            service="lambda",
+            resource="layer",
+            resource_name=layer_name,
+            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+        )
+        role, log_group = role_with_logs(self)
+        role.add_to_policy(
+            iam.PolicyStatement(
+                actions=["lambda:PublishLayerVersion", "lambda:DeleteLayerVersion"],
+                resources=[layer_arn, f"{layer_arn}:*"],
+            )
+        )
+        # Outside the VPC, so that it needs no NAT.
+        publisher = lambda_.Function(
+            self,
+            "Publisher",
+            runtime=RUNTIME,
+            code=lambda_.Code.from_inline(Path(certificates_handler.__file__).read_text("utf-8")),
+            handler="index.handler",
+            memory_size=256,
+            timeout=Duration.minutes(3),
+            role=role,
+            log_group=log_group,
+        )
+        published = CustomResource(
+            self,
+            "Bundle",
+            resource_type="Custom::DatabaseCertificates",
+            service_token=publisher.function_arn,
+            service_timeout=Duration.minutes(10),
+            properties={"Url": url, "LayerName": layer_name, "Release": release},
+        )
+        self.layer = lambda_.LayerVersion.from_layer_version_arn(self, "Layer", published.ref)

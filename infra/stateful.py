@@ -1,0 +1,30 @@
+"""All that holds data. Events keep queueing here while the other stack is replaced or deleted."""
+
+from aws_cdk import Stack
+from constructs import Construct
+
+from infra.bucket import files_bucket
+from infra.database import Database
+from infra.messaging import Messaging
+from infra.network import Network
+from infra.options import Options
+
+
+class StatefulStack(Stack):
+    def __init__(self, scope: Construct, name: str, *, options: Options) -> None:
+        super().__init__(
+            scope,
+            name,
+            description="memspace: network, database, bucket, bus and queues",
+            termination_protection=True,
+        )
+        self.network = Network(self, "Network")
+        self.database = Database(self, "Database", network=self.network)
+        self.bucket = files_bucket(self, "Bucket")
+        self.messaging = Messaging(
+            self,
+            "Messaging",
+            bus_name=options.stack_name,
+            bucket_name=self.bucket.bucket_name,
+            node_event=options.node_event,
+        )

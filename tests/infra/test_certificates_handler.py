@@ -1,0 +1,112 @@
+"""One loopback server plays the certificates' host, Lambda's API and CloudFormation's bucket."""
+
+import base64
+import io
+import json
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import certifi
+import pytest
+
+from infra.certificates_handler import handler
+
+BUNDLE = b"".join(
+    line for line in Path(certifi.where()).read_bytes().splitlines(True) if line[:1] != b"#"
+)
+LAYER = "arn:aws:lambda:eu-west-1:111122223333:layer:blue-certificates"
+
+
+class Services(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._answer(*self.server.downloads.pop(0))
+
+    def do_POST(self):
+        self.server.published.append(base64.b64decode(self._body()["Content"]["ZipFile"]))
+        self._answer(201, json.dumps({"LayerVersionArn": f"{LAYER}:8"}).encode())
+
+    def do_DELETE(self):
+        self.server.deleted.append(self.path)
+        self._answer(204)
+
+    def do_PUT(self):
+        self.server.answer = self._body()
+        self._answer(403 if self.headers["Content-Type"] else 200)
+
+    def _body(self):
+        return json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+
+    def _answer(self, status, body=b""):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture
+def services(monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), Services) as server:
+        server.downloads, server.published, server.deleted = [], [], []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("AWS_ENDPOINT_URL_LAMBDA", server.url)
+        monkeypatch.setenv("AWS_DEFAULT_REGION", "eu-west-1")
+        monkeypatch.setattr("boto3.DEFAULT_SESSION", None)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def ask(services, request_type, **fields):
+    ids = {"StackId": "s", "RequestId": "r", "LogicalResourceId": "Bundle"}
+    properties = {"Url": f"{services.url}/bundle.pem", "LayerName": "blue-certificates"}
+    event = {"RequestType": request_type, "ResponseURL": f"{services.url}/answer"}
+    handler({**event, **ids, "ResourceProperties": properties, **fields}, None)
+    assert ids.items() <= services.answer.items()
+    return services.answer
+
+
+def test_the_bundle_becomes_a_layer_that_any_user_can_read(services):
+    services.downloads = [(503, b""), (200, BUNDLE)]
+    answer = ask(services, "Create")
+    assert (answer["Status"], answer["PhysicalResourceId"]) == ("SUCCESS", f"{LAYER}:8")
+    layer = zipfile.ZipFile(io.BytesIO(services.published[0]))
+    assert layer.read("global-bundle.pem") == BUNDLE
+    assert layer.getinfo("global-bundle.pem").external_attr >> 16 & 0o777 == 0o644
+
+
+@pytest.mark.parametrize(
+    "download",
+    [
+        (404, BUNDLE),
+        (200, b""),
+        (200, b"<html>Sign in</html>"),
+        (200, b"\xff"),
+        (200, BUNDLE[:900]),
+    ],
+    ids=["missing", "empty", "a web page", "binary", "cut short"],
+)
+def test_anything_but_certificates_fails_the_deploy_and_keeps_the_old_layer(services, download):
+    services.downloads = [download]
+    answer = ask(services, "Update", PhysicalResourceId=f"{LAYER}:7")
+    assert (answer["Status"], answer["PhysicalResourceId"]) == ("FAILED", f"{LAYER}:7")
+    assert "database_ca_url" in answer["Reason"]
+    assert not services.published
+
+
+def test_an_update_makes_a_new_version_and_the_old_one_is_deleted_when_asked(services):
+    services.downloads = [(200, BUNDLE)]
+    answer = ask(services, "Update", PhysicalResourceId=f"{LAYER}:7")
+    assert answer["PhysicalResourceId"] == f"{LAYER}:8"
+    assert not services.deleted
+    assert ask(services, "Delete", PhysicalResourceId=f"{LAYER}:7")["Status"] == "SUCCESS"
+    assert services.deleted == ["/2018-10-31/layers/blue-certificates/versions/7"]
+
+
+def test_a_create_that_failed_rolls_back(services):
+    services.downloads = [(404, b"")]
+    failed = ask(services, "Create")
+    answer = ask(services, "Delete", PhysicalResourceId=failed["PhysicalResourceId"])
+    assert (failed["Status"], answer["Status"]) == ("FAILED", "SUCCESS")
+    assert not services.deleted
