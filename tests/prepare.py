@@ -2,9 +2,8 @@
 
 import sys
 
-from memspace_core.providers.local import fetch_model
-
 from memspace_core.errors import MemspaceError
+from memspace_core.providers.local import fetch_model
 from memspace_local import programs
 from memspace_local.errors import LocalError
 

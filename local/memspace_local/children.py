@@ -8,12 +8,30 @@ from pathlib import Path
 from typing import IO, Literal
 
 
-class Child:
-    """A process in a group of its own, so that Ctrl-C reaches only the parent.
+class Watcher:
+    """A shell that runs `script` when released, or when this process ends, however it does.
 
-    The group's leader is a shell that reads a pipe from us. The kernel closes that pipe however we
-    end, and the shell then signals its group.
+    It reads a pipe from us, which the kernel closes. It leads a process group of its own.
     """
+
+    def __init__(self, script: str, *arguments: str | Path) -> None:
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", f"read _; {script}", "memspace-watcher", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        self.group = self._shell.pid
+
+    def release(self) -> None:
+        if self._shell.stdin:
+            self._shell.stdin.close()
+        self._shell.wait()
+
+
+class Child:
+    """A process in its watcher's group, so that Ctrl-C reaches only the parent."""
 
     def __init__(
         self,
@@ -24,13 +42,7 @@ class Child:
         pass_fds: Sequence[int] = (),
         when_orphaned: Literal["KILL", "TERM"] = "KILL",
     ) -> None:
-        self._watcher = subprocess.Popen(
-            ["/bin/sh", "-c", f"read _; kill -s {when_orphaned} 0"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            process_group=0,
-        )
+        self._watcher = Watcher(f"kill -s {when_orphaned} 0")
         try:
             self.process = subprocess.Popen(
                 command,
@@ -39,10 +51,10 @@ class Child:
                 stderr=subprocess.STDOUT,
                 env=environment,
                 pass_fds=pass_fds,
-                process_group=self._watcher.pid,
+                process_group=self._watcher.group,
             )
         except BaseException:
-            self._release_watcher()
+            self._watcher.release()
             raise
 
     @property
@@ -56,12 +68,7 @@ class Child:
                 self.process.wait(grace_seconds)
         self.process.kill()
         self.process.wait()
-        self._release_watcher()
-
-    def _release_watcher(self) -> None:
-        if self._watcher.stdin:
-            self._watcher.stdin.close()
-        self._watcher.wait()
+        self._watcher.release()
 
 
 def python_module(name: str, *arguments: str) -> list[str]:

@@ -9,9 +9,16 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import parse_qsl
 
+from memspace_core.errors import TooLarge, Unavailable
 from memspace_local import account
+from memspace_local.pool import Pool
+from memspace_local.runtime import encode
+from memspace_local.worker import InvocationFailed, TimedOut
 
 STAGE = "local"
+#: Lambda's limit on an event and on a result, each as JSON.
+PAYLOAD_BYTES = 6 * 1024 * 1024
+TIMEOUT_SECONDS = 29
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,39 @@ class Answer:
     status: int
     headers: list[tuple[str, str]]
     body: bytes
+
+
+def forward(
+    pool: Pool, method: str, target: str, headers: Mapping[str, str], body: bytes
+) -> Answer:
+    event = encode(rest_event(method, target, headers, body))
+    if len(event) > PAYLOAD_BYTES:
+        return request_too_large()
+    see_log = f"See logs/{pool.log.name} in the data folder."
+    try:
+        result = pool.invoke_encoded(event, within=TIMEOUT_SECONDS)
+        if len(result) > PAYLOAD_BYTES:
+            return error_answer(502, TooLarge.code, "The answer is over 6 MB. Ask for less.")
+        return proxy_answer(json.loads(result))
+    except TimedOut:
+        return error_answer(
+            504, Unavailable.code, f"There was no answer within {TIMEOUT_SECONDS} seconds."
+        )
+    except InvocationFailed as failure:
+        return error_answer(
+            502, Unavailable.code, f"The function failed ({failure.error_type}). {see_log}"
+        )
+    except ValueError:
+        return error_answer(502, Unavailable.code, "The function's answer is not a proxy response.")
+
+
+def request_too_large() -> Answer:
+    return error_answer(
+        413,
+        TooLarge.code,
+        "A request may be 6 MB at most, once escaped as a JSON string. "
+        "Put a file or a large output in the bucket instead.",
+    )
 
 
 def rest_event(method: str, target: str, headers: Mapping[str, str], body: bytes) -> dict[str, Any]:

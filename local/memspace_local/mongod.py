@@ -79,7 +79,7 @@ def _raise_open_files_limit() -> None:
 def _start(binary: Path, folder: Path, log: Path) -> tuple[Child, str]:
     for _ in range(5):
         port = _free_port()
-        with log.open("wb") as output:
+        with log.open("ab") as output:
             child = Child(_command(binary, folder, port), output=output, when_orphaned="TERM")
         uri = f"mongodb://127.0.0.1:{port}/?directConnection=true"
         try:

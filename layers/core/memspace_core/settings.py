@@ -29,6 +29,8 @@ class Settings(BaseModel):
     retry_seconds: int = 30
     #: How much of a function's memory may hold search indexes, across all spaces.
     index_cache_mb: int = 768
+    #: Set by the local runner, and applied in `storage.aws_clients`.
+    local_aws_endpoint: str | None = None
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:

@@ -1,0 +1,218 @@
+"""`memspace serve`, `demo`, `invoke` and `tenant`.
+
+The base install lists these too, so what needs the `local` extra is imported inside them.
+"""
+
+import json
+import os
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from memspace_local.errors import LocalError
+
+_EXTRA = ("aws_lambda_powertools", "flask", "moto", "onnxruntime", "pymongo", "rattler")
+
+_data_option = click.option(
+    "--data",
+    required=True,
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The server's data folder.",
+)
+
+
+class _Stopped(BaseException):
+    """A signal asked us to stop."""
+
+
+@contextmanager
+def _running_locally() -> Iterator[None]:
+    if sys.platform not in ("linux", "darwin"):
+        raise click.ClickException("memspace runs locally on Linux and macOS. On Windows, use WSL.")
+    if missing := [name for name in _EXTRA if find_spec(name) is None]:
+        raise click.ClickException(
+            f"This command needs the `local` extra ({missing[0]} is not installed). In a checkout, "
+            'run: pip install ".[local]". From a wheel: pip install "memspace-VERSION.whl[local]".'
+        )
+    try:
+        yield
+    except LocalError as error:
+        raise click.ClickException(str(error)) from error
+
+
+@contextmanager
+def _until_signalled(*, status: int) -> Iterator[None]:
+    # Under nohup, a hang-up is already ignored and must stay so.
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    signals = [signal.SIGINT, signal.SIGTERM, *hang_up]
+
+    def stop(*_: object) -> None:
+        for each in signals:
+            # A second one ends us at once; the children's watchers then end them.
+            signal.signal(each, signal.SIG_DFL)
+        raise _Stopped
+
+    for each in signals:
+        signal.signal(each, stop)
+    try:
+        yield
+    except _Stopped:
+        sys.exit(status)
+
+
+@click.command()
+@_data_option
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    help="The API's port; 0 picks a free one.  [default: the folder's last, at first 7411]",
+)
+@click.option(
+    "--config",
+    "config_file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A JSON file of model integrations and event names.",
+)
+@click.option(
+    "--mongodb-uri",
+    metavar="URI",
+    envvar="MEMSPACE_MONGODB_URI",
+    show_envvar=True,
+    help="Use this replica set, and download no MongoDB.",
+)
+def serve(data: Path, port: int | None, config_file: Path | None, mongodb_uri: str | None) -> None:
+    """Run the whole system on this machine, with no AWS account.
+
+    When it is ready, DIR/connection.json holds its addresses and an admin token.
+
+    \b
+    Examples:
+      memspace serve --data .memspace
+      memspace serve --data team --port 0 --config team.json
+      memspace serve --data team --mongodb-uri "mongodb://127.0.0.1:27017/?replicaSet=rs0"
+    """
+    with _running_locally(), _until_signalled(status=0):
+        from memspace_local.data_folder import DataFolder
+
+        folder = DataFolder(data)
+        # Before the slow imports, so that a stale connection.json is gone as soon as it can be.
+        with folder.owned():
+            from memspace_local.configuration import load_config, without_keys
+            from memspace_local.server import run_server
+
+            config = load_config(config_file)
+            for each in without_keys(config, os.environ):
+                click.echo(
+                    f"Warning: the variable that `api_key_env` names for '{each.account_id}' is "
+                    "not set, so that integration's calls will fail.",
+                    err=True,
+                )
+            with run_server(folder, config, port=port, mongodb_uri=mongodb_uri) as server:
+                click.echo(
+                    f"memspace is ready at {server.connection.url}\n"
+                    f"  S3 and EventBridge  {server.aws.endpoint} "
+                    f"(bucket {server.aws.bucket}, bus {server.aws.event_bus})\n"
+                    f"  Token and keys      {folder.connection}\n"
+                    f"  Logs                {folder.logs}\n"
+                    "Press Ctrl-C to stop."
+                )
+                while True:
+                    time.sleep(1)
+                    server.supervise()
+
+
+@click.command()
+@click.option(
+    "--mongodb-uri",
+    metavar="URI",
+    envvar="MEMSPACE_MONGODB_URI",
+    show_envvar=True,
+    help="Use this replica set, and download no MongoDB. The demo's database is dropped after.",
+)
+def demo(mongodb_uri: str | None) -> None:
+    """Load runbooks and an inventory into a throw-away server, and ask it questions.
+
+    \b
+    Example:
+      memspace demo
+    """
+    with (
+        _running_locally(),
+        _until_signalled(status=130),
+        tempfile.TemporaryDirectory(prefix="memspace-demo-") as folder,
+    ):
+        from memspace_local.demo import run_demo
+
+        run_demo(Path(folder), mongodb_uri)
+
+
+@click.command()
+@click.argument("function")
+@click.argument("event", metavar="EVENT.json", type=click.File("rb"))
+@_data_option
+def invoke(function: str, event: IO[bytes], data: Path) -> None:
+    """Run one handler in a running server, and print its result.
+
+    Exits with 1 if the handler fails, reports a failed message, or answers with an HTTP status of
+    400 or more. EVENT.json may be - for standard input.
+
+    \b
+    Examples:
+      memspace invoke maintain schedule.json --data .memspace
+      echo '{"action": "migrate"}' | memspace invoke admin - --data .memspace
+    """
+    try:
+        parsed = json.loads(event.read())
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(f"not JSON: {error}", param_hint="EVENT.json") from error
+    result = _invoke(data, function, parsed)
+    click.echo(json.dumps(result, indent=2))
+    if isinstance(result, dict):
+        if failures := result.get("batchItemFailures"):
+            raise click.ClickException(
+                f"{len(failures)} of the messages failed. See {data / 'logs' / function}.log."
+            )
+        if result.get("statusCode", 200) >= 400:
+            raise click.ClickException(f"It answered with HTTP {result['statusCode']}.")
+
+
+@click.group()
+def tenant() -> None:
+    """Manage tenants."""
+
+
+@tenant.command()
+@click.argument("root_user_id")
+@_data_option
+def create(root_user_id: str, data: Path) -> None:
+    """Make a tenant if it is new, and print a new admin token for it.
+
+    \b
+    Example:
+      TOKEN=$(memspace tenant create acme --data .memspace)
+    """
+    made = _invoke(data, "admin", {"action": "create_tenant", "root_user_id": root_user_id})
+    click.echo(f"A new admin token for {made['root_user_id']}, shown only this once:", err=True)
+    click.echo(made["token"])
+
+
+def _invoke(data: Path, function: str, event: Any) -> Any:
+    with _running_locally():
+        from memspace_local import control
+        from memspace_local.data_folder import DataFolder
+        from memspace_local.runtime import encode
+        from memspace_local.worker import InvocationFailed
+
+        try:
+            return control.invoke(DataFolder(data), function, encode(event))
+        except InvocationFailed as failure:
+            raise LocalError(f"{function} failed ({failure.error_type}): {failure}") from failure

@@ -1,0 +1,138 @@
+"""The demo's steps, in the order of `STEPS`. Whatever they report, the API has just answered."""
+
+import json
+import textwrap
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import click
+
+from memspace_local.demo.tour import Tour
+from memspace_local.errors import LocalError
+
+_DATA = files("memspace_local.demo") / "data"
+_NODE = {"bot_id": "inventory", "node_id": "list_instances"}
+_INVENTORY_QUESTION = "Which server takes card payments?"
+
+
+def create_space(tour: Tour) -> None:
+    space = tour.post(
+        "/memory_spaces",
+        name="operations",
+        description="Runbooks and the live inventory of instances",
+        integration_type="local",
+        account_id="local",
+    )
+    tour.space_id = space["memory_space_id"]
+    _say(f"{tour.space_id}, embedded by {space['embedding_model']}")
+
+
+def load_runbooks(tour: Tour) -> None:
+    runbooks = sorted((_DATA / "runbooks").iterdir(), key=lambda file: file.name)
+    for file in runbooks:
+        tour.put_object(f"uploads/{tour.space_id}/runbooks/{file.name}", file.read_bytes())
+
+    def all_read() -> list[dict[str, Any]] | None:
+        found = tour.get(f"{tour.space}/artifacts?name_prefix=runbooks/")["items"]
+        finished = [artifact for artifact in found if artifact["last_sync"]]
+        return finished if len(finished) == len(runbooks) else None
+
+    for artifact in sorted(tour.wait_for("the runbooks", all_read), key=lambda a: a["name"]):
+        run = _succeeded(artifact["last_sync"])
+        _say(f"{artifact['name']:<32} {run['status']}, chunks: {run['added']}")
+
+
+def ask_the_runbooks(tour: Tour) -> None:
+    _ask(tour, "Someone committed their AWS credentials to GitHub. What do I do first?")
+    _ask(tour, "How do I make the standby take over from the primary?")
+
+
+def load_inventory(tour: Tour) -> None:
+    artifact = tour.post(
+        f"{tour.space}/artifacts",
+        name="instances",
+        description="Every EC2 instance, as the inventory workflow last saw it",
+        origin="NODE_RESULT",
+        source=_NODE,
+        embedding_strategy={
+            "strategy_type": "hybrid",
+            "primary_key": "instance_id",
+            "fields_to_embed": ["name", "purpose"],
+            "metadata_fields": ["state", "env", "instance_type"],
+        },
+    )
+    tour.inventory_id = artifact["artifact_id"]
+    _sync(tour, "run-1", "instances.json")
+    _ask(tour, _INVENTORY_QUESTION)
+
+
+def change_inventory(tour: Tour) -> None:
+    run = _sync(tour, "run-2", "instances-later.json")
+    for change in tour.get(f"{tour.inventory}/runs/{run['run_id']}/changes")["items"]:
+        _say(f"  {change['change']:<8} {change['primary_key']}")
+
+
+def count_exactly(tour: Tour) -> None:
+    query = f"{tour.space}/records/query"
+    counted = tour.post(query, artifact_id=tour.inventory_id, group_by="state")
+    groups = ", ".join(f"{group['count']} {group['value']}" for group in counted["groups"])
+    _say(f"{counted['total']} instances: {groups}")
+    stopped = tour.post(query, artifact_id=tour.inventory_id, filters={"state": "stopped"})
+    _say("stopped: " + ", ".join(item["record"]["name"] for item in stopped["items"]))
+
+
+def ask_again(tour: Tour) -> None:
+    _ask(tour, _INVENTORY_QUESTION)
+
+
+STEPS: list[tuple[str, Callable[[Tour], None]]] = [
+    ("Create a memory space", create_space),
+    ("Put runbooks in S3", load_runbooks),
+    ("Ask about them", ask_the_runbooks),
+    ("A workflow lists the instances, and says so on EventBridge", load_inventory),
+    ("It runs again: only what changed is written, and only new text embedded", change_inventory),
+    ("Count exactly, with no ranking", count_exactly),
+    ("Ask the same question again", ask_again),
+]
+
+
+def _sync(tour: Tour, execution_id: str, file: str) -> dict[str, Any]:
+    output = json.loads((_DATA / file).read_bytes())
+    tour.complete_node(**_NODE, execution_id=execution_id, output=output)
+
+    def this_run() -> dict[str, Any] | None:
+        run = tour.get(tour.inventory)["last_sync"]
+        return run if run and run["execution_id"] == execution_id else None
+
+    run = _succeeded(tour.wait_for("the inventory", this_run))
+    counts = ("added", "updated", "deleted", "unchanged", "embedded")
+    _say(f"{execution_id}: " + ", ".join(f"{run[name]} {name}" for name in counts))
+    return run
+
+
+def _succeeded(run: dict[str, Any]) -> dict[str, Any]:
+    if run["status"] != "synced":
+        raise LocalError(f"A sync ended as {run['status']}: {run['error']}")
+    return run
+
+
+def _ask(tour: Tour, question: str) -> None:
+    _say(click.style(f"Q: {question}", fg="cyan"))
+    results = tour.post(f"{tour.space}/query", query=question, top_k=1)["results"]
+    if not results:
+        raise LocalError("That question found nothing.")
+    best = results[0]
+    if record := best.get("record"):
+        text, place = "{name}: {purpose} ({state})".format(**record), best["primary_key"]
+    else:
+        lines = (line for line in best["text"].splitlines() if not line.startswith("#"))
+        text = textwrap.shorten(" ".join(lines), 260, placeholder=" ...")
+        place = ", ".join(f"{kind} {value}" for kind, value in best["locator"].items() if value)
+    for line in textwrap.wrap(text, 92, initial_indent="A: ", subsequent_indent="   "):
+        _say(line)
+    _say(click.style(f"   [{best['artifact_name']}, {place}; score {best['score']:.2f}]", dim=True))
+
+
+def _say(line: str) -> None:
+    click.echo(f"   {line}")

@@ -1,0 +1,76 @@
+"""What the demo's steps share: the doors that any user has, and the ids made so far."""
+
+import json
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import urllib3
+
+from memspace_core.config import NodeEventNames
+from memspace_local.errors import LocalError
+from memspace_local.server import Server
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 180
+
+
+class Tour:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        token = server.connection.token
+        self._http = urllib3.PoolManager(headers={"Authorization": f"Bearer {token}"})
+        self.space_id = ""
+        self.inventory_id = ""
+
+    @property
+    def space(self) -> str:
+        return f"/memory_spaces/{self.space_id}"
+
+    @property
+    def inventory(self) -> str:
+        return f"{self.space}/artifacts/{self.inventory_id}"
+
+    def get(self, path: str) -> Any:
+        return self._call("GET", path, None)
+
+    def post(self, path: str, **body: Any) -> Any:
+        return self._call("POST", path, body)
+
+    def put_object(self, key: str, content: bytes) -> None:
+        aws = self._server.aws
+        aws.client("s3").put_object(Bucket=aws.bucket, Key=key, Body=content)
+
+    def complete_node(self, **detail: Any) -> None:
+        aws, names = self._server.aws, NodeEventNames()
+        detail |= {
+            "root_user_id": self._server.connection.root_user_id,
+            "status": "SUCCEEDED",
+            "completed_at": datetime.now(UTC).isoformat(),
+        }
+        entry = {
+            "EventBusName": aws.event_bus,
+            "Source": names.source,
+            "DetailType": names.detail_type,
+            "Detail": json.dumps(detail),
+        }
+        answer = aws.client("events").put_events(Entries=[entry])
+        if answer.get("FailedEntryCount"):
+            raise LocalError(f"EventBridge refused the event: {answer['Entries']}")
+
+    def wait_for(self, what: str, look: Callable[[], T | None]) -> T:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while (found := look()) is None:
+            if time.monotonic() > deadline:
+                raise LocalError(f"Gave up on {what} after {_PATIENCE_SECONDS} seconds.")
+            self._server.supervise()
+            time.sleep(0.1)
+        return found
+
+    def _call(self, method: str, path: str, body: dict[str, Any] | None) -> Any:
+        response = self._http.request(method, self._server.connection.url + path, json=body)
+        if response.status >= 400:
+            raise LocalError(f"{method} {path} gave {response.status}: {response.data.decode()}")
+        return response.json()
