@@ -1,6 +1,18 @@
 """Files in each format, built from the formats' specifications."""
 
+import io
+import json
 import textwrap
+import zipfile
+from xml.sax.saxutils import escape
+
+_OFFICE = "http://schemas.openxmlformats.org"
+_LINK = f"{_OFFICE}/officeDocument/2006/relationships"
+_WORD = f'xmlns:w="{_OFFICE}/wordprocessingml/2006/main" xmlns:r="{_LINK}"'
+_SLIDES = (
+    f'xmlns:p="{_OFFICE}/presentationml/2006/main" xmlns:a="{_OFFICE}/drawingml/2006/main" '
+    f'xmlns:r="{_LINK}"'
+)
 
 
 def pdf(pages, *, bookmarks=(), comments=None, locked=False):
@@ -64,3 +76,168 @@ def _pdf_file(objects, trailer):
         f"<< /Size {len(table)} /Root 1 0 R {trailer} >>\nstartxref\n{len(data)}\n%%EOF\n"
     ).encode()
     return bytes(data)
+
+
+def zipped(parts):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def _links(*links):
+    """From (id, kind, target)."""
+    items = (f'<Relationship Id="{i}" Type="{_LINK}/{k}" Target="{t}"/>' for i, k, t in links)
+    namespace = f"{_OFFICE}/package/2006/relationships"
+    return f'<Relationships xmlns="{namespace}">{"".join(items)}</Relationships>'
+
+
+def _package(main, main_type, parts):
+    types = (
+        f'<Types xmlns="{_OFFICE}/package/2006/content-types">'
+        '<Default Extension="xml" ContentType="application/xml"/><Default Extension="rels" '
+        'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+        f'<Override PartName="/{main}" '
+        f'ContentType="application/vnd.openxmlformats-officedocument.{main_type}.main+xml"/></Types>'
+    )
+    root = _links(("main", "officeDocument", main))
+    return zipped({"[Content_Types].xml": types, "_rels/.rels": root, **parts})
+
+
+def _word_paragraph(text, note=""):
+    title = text.lstrip("#")
+    level = len(text) - len(title)
+    style = f'<w:pPr><w:pStyle w:val="Heading{level}"/></w:pPr>' if level else ""
+    run = f'<w:r><w:t xml:space="preserve">{escape(title.strip())}</w:t></w:r>'
+    return f"<w:p>{style}{run}{note}</w:p>"
+
+
+def docx(blocks, *, header="", footer=""):
+    """Blocks are paragraphs ("## x" is a heading), (paragraph, footnote) pairs, or tables."""
+    body, notes = [], []
+    for block in blocks:
+        if isinstance(block, str):
+            body.append(_word_paragraph(block))
+        elif isinstance(block, tuple):
+            number = len(notes) + 2
+            notes.append(f'<w:footnote w:id="{number}">{_word_paragraph(block[1])}</w:footnote>')
+            mark = f'<w:r><w:footnoteReference w:id="{number}"/></w:r>'
+            body.append(_word_paragraph(block[0], mark))
+        else:
+            rows = ("".join(f"<w:tc>{_word_paragraph(c)}</w:tc>" for c in row) for row in block)
+            body.append(f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in rows)}</w:tbl>")
+    margins = "".join(
+        f'<w:{m}Reference w:type="default" r:id="{m}"/>' for m in ("header", "footer")
+    )
+    styles = "".join(
+        f'<w:style w:type="paragraph" w:styleId="Heading{n}"><w:name w:val="heading {n}"/>'
+        f'<w:pPr><w:outlineLvl w:val="{n - 1}"/></w:pPr></w:style>'
+        for n in (1, 2, 3)
+    )
+    linked = {
+        "header": f"<w:hdr {_WORD}>{_word_paragraph(header)}</w:hdr>",
+        "footer": f"<w:ftr {_WORD}>{_word_paragraph(footer)}</w:ftr>",
+        "footnotes": f"<w:footnotes {_WORD}>{''.join(notes)}</w:footnotes>",
+        "styles": f"<w:styles {_WORD}>{styles}</w:styles>",
+    }
+    content = f"<w:body>{''.join(body)}<w:sectPr>{margins}</w:sectPr></w:body>"
+    parts = {f"word/{name}.xml": xml for name, xml in linked.items()}
+    parts["word/document.xml"] = f"<w:document {_WORD}>{content}</w:document>"
+    parts["word/_rels/document.xml.rels"] = _links(*((n, n, f"{n}.xml") for n in linked))
+    return _package("word/document.xml", "wordprocessingml.document", parts)
+
+
+def _shape(text, role=None):
+    placeholder = f'<p:ph type="{role}"/>' if role else ""
+    return (
+        f'<p:sp><p:nvSpPr><p:cNvPr id="2" name=""/><p:cNvSpPr/><p:nvPr>{placeholder}</p:nvPr>'
+        f"</p:nvSpPr><p:spPr/><p:txBody><a:bodyPr/><a:p><a:r><a:t>{escape(text)}</a:t></a:r></a:p>"
+        "</p:txBody></p:sp>"
+    )
+
+
+def pptx(slides):
+    """Each slide is a dict with any of `title`, `body`, `grouped`, `footer`, `notes`, `hidden`."""
+    parts, links = {}, []
+    for index, slide in enumerate(slides):
+        # Numbered backwards, as after reordering: only the list of slides gives their order.
+        name = f"slide{len(slides) - index}.xml"
+        roles = {"body": "body", "title": "title", "footer": "ftr"}
+        shapes = "".join(_shape(slide[key], role) for key, role in roles.items() if key in slide)
+        if "grouped" in slide:
+            shapes += f"<p:grpSp><p:grpSpPr/>{_shape(slide['grouped'])}</p:grpSp>"
+        tree = "<p:cSld><p:spTree>{}</p:spTree></p:cSld>".format
+        shown = f'show="{int(not slide.get("hidden"))}"'
+        parts[f"ppt/slides/{name}"] = f"<p:sld {_SLIDES} {shown}>{tree(shapes)}</p:sld>"
+        if "notes" in slide:
+            notes = tree(_shape(slide["notes"], "body"))
+            parts[f"ppt/notesSlides/{name}"] = f"<p:notes {_SLIDES}>{notes}</p:notes>"
+            link = ("notes", "notesSlide", f"../notesSlides/{name}")
+            parts[f"ppt/slides/_rels/{name}.rels"] = _links(link)
+        links.append((f"s{index}", "slide", f"slides/{name}"))
+    order = "".join(f'<p:sldId id="{256 + i}" r:id="s{i}"/>' for i in range(len(slides)))
+    parts["ppt/presentation.xml"] = (
+        f"<p:presentation {_SLIDES}><p:sldIdLst>{order}</p:sldIdLst></p:presentation>"
+    )
+    parts["ppt/_rels/presentation.xml.rels"] = _links(*links)
+    return _package("ppt/presentation.xml", "presentationml.presentation", parts)
+
+
+def xlsx(sheets, finish=None):
+    """Sheets map a name to rows. A cell is a value or (number, format). `finish` gets the book."""
+    import xlsxwriter
+
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True, "strings_to_urls": False}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for row, column, value, code in _cells(rows):
+                sheet.write(row, column, value, code and book.add_format({"num_format": code}))
+        if finish:
+            finish(book)
+    return buffer.getvalue()
+
+
+def xls(sheets):
+    """As `xlsx`, in the format of Excel 97."""
+    import xlwt
+
+    buffer, book = io.BytesIO(), xlwt.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.add_sheet(name)
+        for row, column, value, code in _cells(rows):
+            style = xlwt.easyxf(num_format_str=code) if code else xlwt.Style.default_style
+            sheet.write(row, column, value, style)
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def _cells(rows):
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            yield row, column, *(cell if isinstance(cell, tuple) else (cell, None))
+
+
+def epub(chapters, extra=None):
+    """Chapters are HTML bodies, stored in the reverse of their reading order."""
+    names = [f"part {len(chapters) - index}.xhtml" for index in range(len(chapters))]
+    items = "".join(
+        f'<item id="c{i}" href="{name.replace(" ", "%20")}" media-type="application/xhtml+xml"/>'
+        for i, name in enumerate(names)
+    )
+    spine = "".join(f'<itemref idref="c{i}"/>' for i in range(len(names)))
+    parts = {
+        "mimetype": "application/epub+zip",
+        "META-INF/container.xml": '<container xmlns="urn:oasis:names:tc:opendocument:xmlns:'
+        'container"><rootfiles><rootfile full-path="book/book.opf"/></rootfiles></container>',
+        "book/book.opf": '<package xmlns="http://www.idpf.org/2007/opf">'
+        f"<manifest>{items}</manifest><spine>{spine}</spine></package>",
+    }
+    for name, body in sorted(zip(names, chapters, strict=True)):
+        parts[f"book/{name}"] = f"<html><head><title/></head><body>{body}</body></html>"
+    return zipped(parts | (extra or {}))
+
+
+def notebook(cells):
+    return json.dumps({"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": cells}).encode()

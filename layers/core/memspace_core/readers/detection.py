@@ -59,11 +59,42 @@ def read_document(path: Path, suggested: str) -> Document:
 
 
 def _read_zip(path: Path) -> Document:
-    raise refusals.unsupported("a zip archive", "Unpack it first.")
+    from memspace_core.readers import epub, office, xlsx
+    from memspace_core.readers.archive import open_archive
+
+    with open_archive(path) as archive:
+        if archive.has("META-INF/container.xml"):
+            return epub.read(archive)
+        main = next(iter(archive.related("", "officeDocument").values()), "")
+        if main.endswith(".bin"):
+            raise refusals.unsupported("a binary Excel workbook (.xlsb)", "Save it as .xlsx.")
+        match archive.root_name(main) if main else None:
+            case "document":
+                return office.read_docx(archive)
+            case "presentation":
+                return office.read_pptx(archive)
+            case "workbook":
+                return xlsx.read(archive, main)
+        if archive.has("META-INF/manifest.xml"):
+            raise refusals.unsupported("OpenDocument", "Save it as .docx, .pptx or .xlsx.")
+        raise refusals.unsupported(
+            "a plain or incomplete zip archive", "Unpack it, or save the document again."
+        )
 
 
 def _read_ole(path: Path) -> Document:
-    raise refusals.unsupported("a zip archive", "Unpack it first.")
+    from memspace_core.readers import office, xls
+
+    streams = xls.stream_names(path)
+    if "encryptedpackage" in streams:
+        raise refusals.password()
+    if "powerpoint document" in streams:
+        return office.read_ppt(path)
+    if "worddocument" in streams:
+        return office.read_doc(path)
+    if streams & {"workbook", "book"}:
+        return xls.read(path)
+    raise refusals.unsupported("another kind of Microsoft file", "Export it as PDF.")
 
 
 def _read_text(path: Path, suggested: str) -> Document:

@@ -1,0 +1,98 @@
+"""The zip archives that Office files and EPUB books are, opened within the limits."""
+
+import posixpath
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+from urllib.parse import unquote
+from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
+
+from memspace_core.errors import TooLarge
+from memspace_core.limits import MB, ZIP_ENTRIES, ZIP_EXPANDED_BYTES
+from memspace_core.readers import refusals
+
+
+class Archive:
+    def __init__(self, file: zipfile.ZipFile) -> None:
+        self._file = file
+        # Office ignores case in part names, and some Windows tools write backslashes.
+        self._entries = {_key(info.filename): info for info in file.infolist() if not info.is_dir()}
+
+    def names(self) -> list[str]:
+        return [info.filename.replace("\\", "/") for info in self._entries.values()]
+
+    def has(self, name: str) -> bool:
+        return _key(name) in self._entries
+
+    def open(self, name: str) -> IO[bytes]:
+        if not self.has(name):
+            raise refusals.damaged("one of its parts is missing")
+        return self._file.open(self._entries[_key(name)])
+
+    def read(self, name: str) -> bytes:
+        with self.open(name) as part:
+            return part.read()
+
+    def xml(self, name: str) -> ElementTree.Element:
+        with self.open(name) as part:
+            return ElementTree.parse(part).getroot()
+
+    def root_name(self, name: str) -> str:
+        with self.open(name) as part:
+            _, root = next(ElementTree.iterparse(part, events=("start",)))
+            return local_name(root.tag)
+
+    def related(self, name: str, kind: str) -> dict[str, str]:
+        """The parts of one kind that an Office part refers to, by their ids. "" is the package."""
+        folder, base = posixpath.split(name)
+        listing = posixpath.join(folder, "_rels", f"{base}.rels")
+        return {
+            link.get("Id", ""): resolve(name, link.get("Target", ""))
+            for link in (self.xml(listing) if self.has(listing) else ())
+            if link.get("Type", "").endswith(f"/{kind}") and link.get("TargetMode") != "External"
+        }
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[Archive]:
+    try:
+        with zipfile.ZipFile(path) as file:
+            _check(file.infolist())
+            yield Archive(file)
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise refusals.damaged("its zip container is broken") from None
+    except (ElementTree.ParseError, ExpatError):
+        raise refusals.damaged("the XML inside it is broken") from None
+
+
+def resolve(source: str, target: str) -> str:
+    """The part that a link in another part points to."""
+    path = posixpath.join("/", posixpath.dirname(source), unquote(target.partition("#")[0]))
+    return posixpath.normpath(path).lstrip("/")
+
+
+def local_name(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+def _key(name: str) -> str:
+    return name.replace("\\", "/").lstrip("/").lower()
+
+
+def _check(entries: list[zipfile.ZipInfo]) -> None:
+    """The declared sizes can be trusted, because `zipfile` never reads past them."""
+    if len(entries) > ZIP_ENTRIES:
+        raise TooLarge(
+            f"The file is a zip of more than the limit of {ZIP_ENTRIES:,} entries. {refusals.SPLIT}"
+        )
+    if sum(entry.file_size for entry in entries) > ZIP_EXPANDED_BYTES:
+        raise TooLarge(
+            f"The file is a zip that expands past the limit of {ZIP_EXPANDED_BYTES // MB:,} MB. "
+            + refusals.SPLIT
+        )
+    if any(entry.flag_bits & 1 for entry in entries):
+        raise refusals.password()

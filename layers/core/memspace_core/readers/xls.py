@@ -1,0 +1,106 @@
+"""Excel 97 and older, through xlrd, which also opens the container of every older Office file."""
+
+import io
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import xlrd
+from xlrd.compdoc import CompDoc
+
+from memspace_core.knowledge.document import Document, Section
+from memspace_core.readers import refusals
+from memspace_core.readers.cell_values import BUILT_IN, Format, number_format, plain_number
+from memspace_core.readers.grids import fill_down, sheet_tables
+
+# Record types, from [MS-XLS].
+_BEGIN, _END, _SHEET, _TEXT_OBJECT, _CONTINUE = 0x809, 0x0A, 0x85, 0x1B6, 0x3C
+
+
+def stream_names(path: Path) -> set[str]:
+    """In lower case, and only at the top: an embedded workbook doesn't make a file one."""
+    entries = _container(path.read_bytes()).dirlist
+    return {entries[index].name.lower() for index in entries[0].children}
+
+
+def read(path: Path) -> Document:
+    data = path.read_bytes()
+    try:
+        book = xlrd.open_workbook(
+            file_contents=data,
+            formatting_info=True,
+            ragged_rows=True,
+            ignore_workbook_corruption=True,
+            logfile=io.StringIO(),
+        )
+    except xlrd.XLRDError as error:
+        if "encrypted" in str(error):
+            raise refusals.password() from None
+        raise refusals.damaged("it is not a whole XLS file") from None
+    formats = [_format(book, style.format_key) for style in book.xf_list]
+    floating = list(_floating(_container(data).get_named_stream("Workbook") or b""))
+    sections = []
+    for sheet in book.sheets():
+        rows = {n + 1: [_value(cell, formats) for cell in sheet.row(n)] for n in range(sheet.nrows)}
+        for top, bottom, left, _ in sheet.merged_cells:
+            fill_down(rows, left, top + 1, bottom)
+        texts = [text for name, text in floating if name == sheet.name]
+        if blocks := [*sheet_tables(rows.items()), *texts]:
+            sections.append(Section(blocks, {"sheet": sheet.name}, [sheet.name]))
+    return Document(sections)
+
+
+def _container(data: bytes) -> Any:
+    try:
+        return CompDoc(data, logfile=io.StringIO(), ignore_workbook_corruption=True)
+    except (xlrd.compdoc.CompDocError, struct.error, IndexError, AssertionError):
+        raise refusals.damaged("its Office container is broken") from None
+
+
+def _format(book: Any, key: int) -> Format:
+    code = BUILT_IN.get(key) if book.biff_version >= 50 else None
+    written = book.format_map[key].format_str if key in book.format_map else None
+    return number_format(written or code or "", from_1904=bool(book.datemode))
+
+
+def _value(cell: Any, formats: list[Format]) -> str:
+    if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
+        shown = formats[cell.xf_index] if 0 <= cell.xf_index < len(formats) else plain_number
+        return shown(float(cell.value))
+    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        return "TRUE" if cell.value else "FALSE"
+    if cell.ctype == xlrd.XL_CELL_ERROR:
+        return str(xlrd.error_text_from_code.get(cell.value, "#ERROR"))
+    return str(cell.value)
+
+
+def _records(stream: bytes, position: int) -> Iterator[tuple[int, bytes]]:
+    """One sheet's records, with those of the charts inside it."""
+    depth = 0
+    while position + 4 <= len(stream):
+        kind, size = struct.unpack_from("<HH", stream, position)
+        depth += (kind == _BEGIN) - (kind == _END)
+        if depth <= 0:
+            return
+        yield kind, stream[position + 4 : position + 4 + size]
+        position += 4 + size
+
+
+def _characters(data: bytes) -> str:
+    """A string whose first byte says whether its characters take one byte or two."""
+    return data[1:].decode("utf-16-le" if data[:1] == b"\1" else "latin-1", "replace")
+
+
+def _floating(stream: bytes) -> Iterator[tuple[str, str]]:
+    """The text boxes and comments, each with its sheet's name. xlrd reads no text boxes."""
+    for sheet in [data for kind, data in _records(stream, 0) if kind == _SHEET]:
+        text, length = "", 0
+        for kind, data in _records(stream, int.from_bytes(sheet[:4], "little")):
+            if kind == _TEXT_OBJECT:
+                text, length = "", int.from_bytes(data[10:12], "little")
+            elif kind == _CONTINUE and len(text) < length:
+                text += _characters(data)
+                if len(text.encode("utf-16-le")) >= 2 * length:
+                    yield _characters(sheet[7:]), text
+                    length = 0
