@@ -43,9 +43,9 @@ def changes(aws):
     return [(e["detail"]["reason"], e["detail"]["object"]["key"]) for e in drain(aws, "files")]
 
 
-def emit(aws, detail, source="workflow.engine"):
+def emit(aws, detail, source="workflow.engine", **more):
     entry = {"Source": source, "DetailType": "Node Completed", "Detail": json.dumps(detail)}
-    return aws.client("events").put_events(Entries=[entry | {"EventBusName": aws.event_bus}])
+    return aws.client("events").put_events(Entries=[entry | {"EventBusName": aws.event_bus} | more])
 
 
 def test_every_way_to_change_an_object_gives_exactly_one_event(local):
@@ -78,9 +78,11 @@ def test_every_way_to_change_an_object_gives_exactly_one_event(local):
 
 def test_only_the_configured_node_events_arrive_and_they_arrive_whole(local):
     emit(local, {"node_id": "other"}, source="someone.else")
-    emit(local, {"node_id": "n", "big": 2**70})
+    detail = {"big": 2**70, "text": "<id> <region> <resources> <aws.events.event.json> \ud800 é"}
+    emit(local, detail, Time="2026-01-05T10:00:00Z")
     (event,) = drain(local, "records")
-    assert event["detail"] == {"node_id": "n", "big": 2**70}
+    assert event["detail"] == detail
+    assert event["time"] == "2026-01-05T10:00:00Z"
     assert {"version", "id", "account", "time", "region", "resources"} <= event.keys()
 
 
@@ -173,3 +175,17 @@ def test_an_object_that_cannot_be_kept_is_neither_acknowledged_nor_listed(tmp_pa
         assert put.status == 500
         assert aws.client("s3").list_objects_v2(Bucket=aws.bucket)["KeyCount"] == 0
         assert changes(aws) == []
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"ContentType": "application/x-www-form-urlencoded"},
+        {"ContentType": "multipart/form-data; boundary=x"},
+        {"ContentEncoding": "gzip"},
+    ],
+)
+def test_an_object_is_stored_as_sent_whatever_its_headers_say(local, headers):
+    at = {"Bucket": local.bucket, "Key": "as-sent"}
+    local.client("s3").put_object(**at, Body=b"key=a&b", **headers)
+    assert local.client("s3").get_object(**at)["Body"].read() == b"key=a&b"

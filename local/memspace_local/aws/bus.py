@@ -1,9 +1,11 @@
 """moto's EventBridge, delivering to our queues."""
 
 import json
+from datetime import UTC, datetime
 from typing import Any
 
 from moto.events.models import events_backends
+from moto.events.utils import EventTemplateParser
 from moto.sqs.models import SQSBackend
 
 from memspace_local import account
@@ -14,12 +16,24 @@ _REQUEST_BYTES = 1024 * 1024
 
 
 def deliver_to(queues: Queues) -> None:
+    transform = EventTemplateParser.parse
+
     def send_message(_: SQSBackend, queue_name: str, message_body: str, **__: Any) -> None:
-        # moto leaves the account out.
-        event = {"account": account.ACCOUNT_ID, **json.loads(message_body)}
-        queues.send(queue_name, json.dumps(event))
+        queues.send(queue_name, message_body)
+
+    def parse(input_template: str, input_paths_map: dict[str, Any], event: Any) -> dict[str, Any]:
+        if input_template:
+            return transform(input_template, input_paths_map, event)
+        # moto would run a template even here. That drops `account`, takes 10 ms, and rewrites
+        # placeholders of its own that the detail happens to hold.
+        whole = {name: value for name, value in event.items() if name != "ingestion-time"}
+        if isinstance(whole["time"], int | float):
+            whole["time"] = datetime.fromtimestamp(whole["time"], UTC)
+        whole["time"] = whole["time"].strftime("%Y-%m-%dT%H:%M:%SZ")
+        return whole
 
     SQSBackend.send_message = send_message  # type: ignore[method-assign,assignment]
+    EventTemplateParser.parse = staticmethod(parse)  # type: ignore[method-assign]
 
 
 def check_size(request: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from moto.moto_server import werkzeug_app
-from werkzeug.serving import WSGIRequestHandler, make_server
+from werkzeug.serving import make_server
 from werkzeug.wrappers import Request, Response
 
 from memspace_local import loopback
@@ -24,6 +24,13 @@ from memspace_local.aws.queues import Queues
 from memspace_local.aws.sqs import Refusal, Sqs
 
 
+class _S3Request(werkzeug_app.BackendRequest):
+    @property
+    def want_form_data_parsed(self) -> bool:
+        # moto would store as empty a PUT whose content type is a form's, which is curl's default.
+        return self.method == "POST" and self.mimetype == "multipart/form-data"
+
+
 class Endpoint:
     def __init__(self, folder: Path, url: str, *, durable: bool) -> None:
         self._journal = Journal(folder / "journal.sqlite", durable=durable)
@@ -32,6 +39,7 @@ class Endpoint:
         self._sqs = Sqs(queues, url)
         self._objects = Objects(self._journal, folder / "objects")
         self._s3_app = werkzeug_app.create_backend_app("s3")
+        self._s3_app.request_class = _S3Request
         self._events_app = werkzeug_app.create_backend_app("events")
         self._moto = threading.Lock()
 
@@ -84,8 +92,7 @@ def main(folder: str, durability: str, listener_fd: str, ready_fd: str) -> None:
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     listener = socket.socket(fileno=int(listener_fd))
     endpoint = Endpoint(Path(folder), loopback.url_of(listener), durable=durability == "durable")
-    # Newer motos bring a handler that keeps underscores in the names of S3 metadata.
-    handler = getattr(werkzeug_app, "MotoRequestHandler", WSGIRequestHandler)
+    handler = werkzeug_app.MotoRequestHandler
     handler.disable_nagle_algorithm = True
     server = make_server(
         loopback.HOST, 0, endpoint, threaded=True, request_handler=handler, fd=listener.fileno()
