@@ -82,7 +82,7 @@ API = Function(
     sends_to=_EVERY_QUEUE,
     reads=(NODE_OUTPUTS_PREFIX, STORED_OUTPUTS_PREFIX),
     writes=(ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
-    deletes=(STORED_OUTPUTS_PREFIX,),
+    deletes=(UPLOADS_PREFIX, ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
     calls_models=True,
 )
 INGEST_FILE = Function(
@@ -114,7 +114,8 @@ MAINTAIN = Function(
     every_minutes=1,
     sends_to=_EVERY_QUEUE,
     drains_dead_letters=True,
-    reads=(UPLOADS_PREFIX, ARTIFACTS_PREFIX),
+    reads=(UPLOADS_PREFIX, ARTIFACTS_PREFIX, NODE_OUTPUTS_PREFIX, STORED_OUTPUTS_PREFIX),
+    writes=(STORED_OUTPUTS_PREFIX,),
     deletes=(UPLOADS_PREFIX, ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
 )
 ADMIN = Function("admin", memory_mb=512, timeout_seconds=120)

@@ -1,0 +1,70 @@
+"""The resolver, and the gate that every request passes before it is routed."""
+
+import json
+from functools import cache
+from typing import Any
+
+from aws_lambda_powertools.event_handler import APIGatewayRestResolver, Response
+from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer, Server
+from aws_lambda_powertools.logging import correlation_paths
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from memspace_core.access.tokens import authenticate
+from memspace_core.observability import count, logger, metrics
+from memspace_core.services import services
+from memspace_functions.api import artifacts, errors, live_data, request, search, spaces
+
+#: All that answers without a token. Neither holds anything of a tenant's.
+PUBLIC_PATHS = ("/health", "/openapi.json")
+
+app = APIGatewayRestResolver(
+    enable_validation=True,
+    response_validation_error_http_code=500,
+    json_body_deserializer=request.parse_body,
+)
+app.use(middlewares=[request.refuse_unknown_parameters])
+for subject in (spaces, artifacts, live_data, search):
+    app.include_router(subject.router)
+errors.install(app)
+
+
+@app.get("/health", summary="Whether the API can reach its database", security=[{}])
+def health() -> dict[str, str]:
+    services().database.ping()
+    return {"status": "ok"}
+
+
+@app.get("/openapi.json", include_in_schema=False)
+def openapi() -> Response[dict[str, Any]]:
+    return Response(200, "application/json", openapi_document())
+
+
+@cache
+def openapi_document() -> dict[str, Any]:
+    schema = app.get_openapi_json_schema(
+        title="memspace",
+        version="1",
+        # Relative to this file, so that it holds under any stage or domain.
+        servers=[Server(url=".")],
+        security_schemes={"token": HTTPBearer()},
+        security=[{"token": []}],
+    )
+    return errors.describe(json.loads(schema))
+
+
+@logger.inject_lambda_context(
+    correlation_id_path=correlation_paths.API_GATEWAY_REST, clear_state=True
+)
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    count("Requests")
+    try:
+        # Before routing and validation, so that a new route is closed without anyone's care.
+        if event["path"] not in PUBLIC_PATHS:
+            caller = authenticate(services(), request.header(event, "authorization"))
+            app.context["caller"] = caller
+        return app.resolve(request.as_json(event), context)
+    except Exception as error:  # noqa: BLE001 - every failure gets the one error shape
+        return errors.as_result(error)
+    finally:
+        app.context.clear()

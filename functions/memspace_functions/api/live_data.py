@@ -1,0 +1,84 @@
+"""Routes for NODE_RESULT artifacts and the nodes that feed them."""
+
+from memspace_core.knowledge import contents, node_events, strategies, syncing
+from memspace_core.knowledge.artifact import PartitionView
+from memspace_core.knowledge.inference.proposal import Inferred
+from memspace_core.services import services
+from memspace_core.shapes import Page
+from memspace_functions.api.request import (
+    ARTIFACT,
+    DEFAULT_LIMIT,
+    SPACE,
+    IdempotencyKey,
+    Limit,
+    NextToken,
+    Routes,
+)
+
+router = Routes()
+
+
+@router.get("/nodes", summary="List the nodes heard from, and the events rejected")
+def list_nodes(limit: Limit = DEFAULT_LIMIT, next_token: NextToken = None) -> node_events.Nodes:
+    return node_events.list_nodes(services(), router.caller, limit, next_token)
+
+
+@router.post(
+    f"{SPACE}/artifacts/infer_embedding_strategy", summary="Infer a strategy from a stored output"
+)
+def infer_strategy(memory_space_id: str, node: strategies.InferRequest) -> Inferred:
+    return strategies.infer_strategy(services(), router.caller, memory_space_id, node)
+
+
+@router.post(
+    f"{SPACE}/artifacts/validate_embedding_strategy", summary="Try a strategy on a stored output"
+)
+def validate_strategy(
+    memory_space_id: str, trial: strategies.ValidateRequest
+) -> strategies.Verdict:
+    return strategies.validate_strategy(services(), router.caller, memory_space_id, trial)
+
+
+@router.post(f"{ARTIFACT}/sync", summary="Sync an output, with no event bus", status_code=202)
+def sync(
+    memory_space_id: str,
+    artifact_id: str,
+    output: syncing.SyncRequest,
+    idempotency_key: IdempotencyKey = None,
+) -> syncing.Accepted:
+    return syncing.sync(
+        services(), router.caller, memory_space_id, artifact_id, output, idempotency_key
+    )
+
+
+@router.get(f"{ARTIFACT}/runs/<run_id>/changes", summary="List the keys that a run changed")
+def list_changes(
+    memory_space_id: str,
+    artifact_id: str,
+    run_id: str,
+    limit: Limit = 1000,
+    next_token: NextToken = None,
+) -> contents.Changes:
+    run = contents.get_run(services(), router.caller, memory_space_id, artifact_id, run_id)
+    return contents.list_changes(services(), run, limit, next_token)
+
+
+@router.get(f"{ARTIFACT}/partitions", summary="List partitions")
+def list_partitions(
+    memory_space_id: str,
+    artifact_id: str,
+    limit: Limit = DEFAULT_LIMIT,
+    next_token: NextToken = None,
+) -> Page[PartitionView]:
+    return contents.list_partitions(
+        services(), router.caller, memory_space_id, artifact_id, limit, next_token
+    )
+
+
+@router.delete(
+    f"{ARTIFACT}/partitions/<partition_id>", summary="Delete a partition's records", status_code=202
+)
+def delete_partition(memory_space_id: str, artifact_id: str, partition_id: str) -> syncing.Accepted:
+    return syncing.delete_partition(
+        services(), router.caller, memory_space_id, artifact_id, partition_id
+    )

@@ -1,0 +1,19 @@
+"""S3 events, and the jobs that read files."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from memspace_core.jobs.runner import Performers
+from memspace_core.knowledge.file_sync import ingest_file
+from memspace_core.observability import logger, metrics
+from memspace_core.topology import FILES
+from memspace_functions.worker import work_through
+
+_PERFORMERS: Performers = {"ingest_file": ingest_file}
+
+
+@logger.inject_lambda_context(clear_state=True)
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    return work_through(event, context, FILES, _PERFORMERS)

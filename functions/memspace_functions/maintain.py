@@ -1,0 +1,37 @@
+"""Upkeep. On a schedule it finds stuck jobs and tidies; from its queue it runs deletions."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from memspace_core.jobs import recovery
+from memspace_core.jobs.runner import Performers
+from memspace_core.knowledge import deletion, syncing, tidying
+from memspace_core.observability import logger, metrics
+from memspace_core.services import services
+from memspace_core.times import Deadline, as_instant, now
+from memspace_core.topology import UPKEEP
+from memspace_functions.worker import work_through
+
+_PERFORMERS: Performers = {
+    "delete_artifact": deletion.delete_artifact,
+    "delete_space": deletion.delete_space,
+    "resync_artifact": syncing.resync_artifact,
+    "resync_space": syncing.resync_space,
+}
+# Four steps, and the schedule comes round again in a minute.
+_STEP_SECONDS = 14
+
+
+@logger.inject_lambda_context(clear_state=True)
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    if "Records" in event:
+        return work_through(event, context, UPKEEP, _PERFORMERS)
+    moment = as_instant(str(event.get("time"))) or now()
+    return {
+        "jobs_resent": recovery.resend_overdue(services(), moment, Deadline(_STEP_SECONDS)),
+        "dead_letters": recovery.fail_dead_letters(services(), Deadline(_STEP_SECONDS)),
+        "chores_done": tidying.do_chores(services(), moment, Deadline(_STEP_SECONDS)),
+        "outputs_expired": tidying.expire_outputs(services(), moment, Deadline(_STEP_SECONDS)),
+    }

@@ -1,0 +1,19 @@
+"""Node events, and the jobs that sync records."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from memspace_core.jobs.runner import Performers
+from memspace_core.knowledge.record_sync import delete_partition, sync_records
+from memspace_core.observability import logger, metrics
+from memspace_core.topology import RECORDS
+from memspace_functions.worker import work_through
+
+_PERFORMERS: Performers = {"sync_records": sync_records, "delete_partition": delete_partition}
+
+
+@logger.inject_lambda_context(clear_state=True)
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    return work_through(event, context, RECORDS, _PERFORMERS)

@@ -1,0 +1,53 @@
+"""What every queue worker does with a batch of messages."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.batch import (
+    BatchProcessor,
+    EventType,
+    process_partial_response,
+)
+from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from memspace_core.jobs.dispatch import wake
+from memspace_core.jobs.intake import accept
+from memspace_core.jobs.job import Job
+from memspace_core.jobs.runner import Performers, run_job
+from memspace_core.observability import log_failure
+from memspace_core.services import services
+from memspace_core.storage.outages import outage
+from memspace_core.times import Deadline
+from memspace_core.topology import Queue
+
+
+def deadline_of(context: LambdaContext, share: float = 1) -> Deadline:
+    return Deadline(context.get_remaining_time_in_millis() / 1000 * share)
+
+
+def work_through(
+    event: dict[str, Any], context: LambdaContext, queue: Queue, performers: Performers
+) -> dict[str, Any]:
+    """Every message is made a job before any job runs, so one that kills the worker loses none."""
+    deadline = deadline_of(context)
+    jobs: dict[str, Job] = {}
+
+    def take(record: SQSRecord) -> None:
+        try:
+            jobs.update((job.job_id, job) for job in accept(services(), queue.name, record.body))
+        except Exception as error:
+            log_failure("message kept", error, cause=outage(error), message_id=record.message_id)
+            raise
+
+    processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
+    response = process_partial_response(event, take, processor, context)
+    for number, job in enumerate(jobs.values()):
+        # A job that starts late would spend an attempt on an invocation too short for it.
+        if job.kind not in performers or (number and not deadline.has_left(0.75)):
+            wake(services(), job)
+            continue
+        try:
+            run_job(services(), job.job_id, performers, deadline)
+        except Exception as error:  # noqa: BLE001 - it is a row, and `maintain` will wake it
+            log_failure("job not settled", error, cause=outage(error), job_id=job.job_id)
+    return dict(response)

@@ -1,0 +1,128 @@
+"""The one job runner: claim, take the lease, perform, and settle however it ended."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from memspace_core.errors import MemspaceError
+from memspace_core.jobs.dispatch import wake, wake_next_in_line
+from memspace_core.jobs.job import MAX_ATTEMPTS, PATIENCE, Job, JobKind, LeaseLost, OutOfTime
+from memspace_core.jobs.work import Work
+from memspace_core.knowledge import runs, staging
+from memspace_core.observability import count, log_failure, logger
+from memspace_core.services import Services
+from memspace_core.storage.outages import outage
+from memspace_core.times import Deadline, now
+
+Performers = Mapping[JobKind, Callable[[Work], None]]
+
+
+def run_job(services: Services, job_id: str, performers: Performers, deadline: Deadline) -> None:
+    job = services.jobs.claim(job_id, secrets.token_hex(12))
+    if job is None:
+        return
+    lease = services.leases.acquire(job)
+    if lease is None:
+        _wait_in_line(services, job)
+        return
+    space = services.spaces.get_even_deleted(job.space_id)
+    assert space is not None, "a deleted space leaves a tombstone"
+    work = Work(services, job, space, deadline, lease.staging)
+    with logger.append_context_keys(job_id=job.job_id, kind=job.kind, space_id=job.space_id):
+        if job.attempts > MAX_ATTEMPTS:
+            _give_up(work, _WORKER_DIED)
+        else:
+            _attempt(work, performers[job.kind])
+
+
+_WORKER_DIED = (
+    f"Its worker stopped {MAX_ATTEMPTS} times without getting any further, most likely out of "
+    "memory or time. Split the input into smaller parts, or retry the job."
+)
+
+
+def fail(services: Services, job: Job, reason: str) -> None:
+    """End a job and its run as failed, unless another attempt has taken it since it was read."""
+
+    def writes() -> bool:
+        ended = {"status": "failed", "error": reason, "finished_at": now(), "token": None}
+        if not services.jobs.change_owned(job, ended):
+            return False
+        services.leases.release(job)
+        if job.run_id:
+            runs.fail(services, job.run_id, reason, embedded=job.progress.embedded)
+        return True
+
+    if services.transact(writes):
+        count("JobsFailed")
+        logger.warning("job failed", extra={"failed_job_id": job.job_id})
+        wake_next_in_line(services, job.subject)
+
+
+def _attempt(work: Work, perform: Callable[[Work], None]) -> None:
+    services = work.services
+    try:
+        with work.heartbeat():
+            perform(work)
+    except (OutOfTime, LeaseLost):
+        # The lease stays reserved, so that no other job clears what this one has staged.
+        if _requeue(services, work.job, {}):
+            wake(services, work.job)
+    except MemspaceError as error:
+        _retry_or_give_up(work, str(error), again=error.transient)
+    except Exception as error:  # noqa: BLE001 - whatever it was, the job must not hang
+        cause = outage(error)
+        log_failure("attempt failed", error, cause=cause)
+        unexpected = f"An internal error ({type(error).__name__}); see the function's log."
+        _retry_or_give_up(work, cause or unexpected, again=True)
+    else:
+        done = {"status": "done", "error": None, "finished_at": now(), "token": None}
+        if services.jobs.change_owned(work.job, done):
+            count("JobsDone")
+            logger.info("job done")
+        services.leases.release(work.job)
+        wake_next_in_line(services, work.job.subject)
+
+
+def _retry_or_give_up(work: Work, reason: str, *, again: bool) -> None:
+    services, job = work.services, work.job
+    if not again or job.attempts >= MAX_ATTEMPTS:
+        _give_up(work, reason)
+        return
+    delay = services.settings.retry_seconds * 4 ** (job.attempts - 1)
+    due_at = now() + timedelta(seconds=delay) + PATIENCE
+
+    def writes() -> bool:
+        if not _requeue(services, job, {"error": reason, "due_at": due_at}):
+            return False
+        services.leases.release(job)
+        if job.run_id:
+            runs.postpone(services, job.run_id, reason)
+        return True
+
+    if services.transact(writes):
+        count("JobsRetried")
+        wake(services, job, delay)
+        wake_next_in_line(services, job.subject)
+
+
+def _give_up(work: Work, reason: str) -> None:
+    # Whatever is left is invisible, and the artifact's next job clears it.
+    with suppress(OutOfTime, LeaseLost):
+        staging.clear_unpublished(work)
+    fail(work.services, work.job, reason)
+
+
+def _wait_in_line(services: Services, job: Job) -> None:
+    """The lease's holder wakes the next job when it lets go. Waiting is not an attempt."""
+    _requeue(services, job, {"attempts": job.attempts - 1, "error": None})
+    # The holder may have looked for the next job just before this one was back in line.
+    if services.leases.is_free(job.subject):
+        wake(services, job)
+
+
+def _requeue(services: Services, job: Job, fields: Mapping[str, Any]) -> bool:
+    queued = {"status": "queued", "token": None, "due_at": now() + PATIENCE}
+    return services.jobs.change_owned(job, {**queued, **fields})

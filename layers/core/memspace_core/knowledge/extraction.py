@@ -1,0 +1,184 @@
+"""From a node's output to its records, and whether the strategy fits them."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+
+from memspace_core import limits, user_json
+from memspace_core.errors import InvalidInput, TooLarge
+from memspace_core.knowledge.diff import Mode
+from memspace_core.knowledge.fields import filter_name, lookup, parse_path
+from memspace_core.knowledge.strategy import Strategy
+
+Record = dict[str, Any]
+
+#: Fields that, when not empty, mean that another page follows. In lower case, less `_`.
+PAGING_FIELDS = frozenset(
+    {
+        "nexttoken",
+        "istruncated",
+        "truncated",
+        "marker",
+        "nextmarker",
+        "nextcontinuationtoken",
+        "nextpagetoken",
+        "paginationtoken",
+        "lastevaluatedkey",
+        "nextlink",
+        "@odata.nextlink",
+        "nextcursor",
+        "hasmore",
+    }
+)
+_MEANT_FOR_A_LIST = re.compile(r"\s*(@|\[\s*[\]*?:\d-])")
+
+
+@dataclass(frozen=True)
+class Extracted:
+    records: list[Record]
+    mode: Mode
+    warnings: list[str]
+
+
+def parse_output(body: bytes, *, lines: bool) -> Any:
+    """JSON or JSON Lines, in UTF-8, -16 or -32. `lines` settles what a single line is."""
+    try:
+        text = body.decode(json.detect_encoding(body))
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"The output is not UTF-8 text (byte {error.start:,}).") from None
+    del body
+    try:
+        value = user_json.parse(text)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data" or (lines and not text.strip()):
+            return list(_json_lines(text))
+        raise InvalidInput(f"The output is not JSON or JSON Lines: {error}.") from None
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        # Step Functions hands a state's output on as a string of JSON.
+        return parse_output(value.encode(errors="replace"), lines=False)
+    return [value] if lines and not isinstance(value, list) else value
+
+
+def _json_lines(text: str) -> Iterator[Any]:
+    """Values one after another. `jq` writes them over several lines each."""
+    decoder = json.JSONDecoder(parse_constant=lambda _: None)
+    gap = re.compile(r"\s*")
+    position = 0
+    while (blank := gap.match(text, position)) and blank.end() < len(text):
+        try:
+            value, position = decoder.raw_decode(text, blank.end())
+        except (ValueError, RecursionError) as error:
+            raise InvalidInput(f"The output is not JSON or JSON Lines: {error}.") from None
+        yield value
+
+
+def extract(output: Any, strategy: Strategy) -> Extracted:
+    """Raises if the strategy can't work on this output, and warns where it half does."""
+    warnings: list[str] = []
+    found = _select(output, strategy.records_path, warnings)
+    records = list(_as_records(found))
+    if len(records) > limits.OUTPUT_RECORDS:
+        raise TooLarge(
+            f"The output has {len(records):,} records, and the limit is "
+            f"{limits.OUTPUT_RECORDS:,}. Send it as several partitions."
+        )
+    mode: Mode = "append"
+    if strategy.key_fields:
+        mode = strategy.sync_mode or ("snapshot" if isinstance(found, list) else "upsert")
+    elif strategy.sync_mode:
+        warnings.append("sync_mode has no effect without a primary_key: each run appends.")
+    if mode == "snapshot" and strategy.records_path:
+        _refuse_first_page(output[-1] if isinstance(output, list) and output else output)
+    if records:
+        warnings += _check_fields(records, strategy)
+    return Extracted(records, mode, warnings)
+
+
+def _select(output: Any, records_path: str | None, warnings: list[str]) -> Any:
+    if records_path is None:
+        return output
+    paged = isinstance(output, list) and not _MEANT_FOR_A_LIST.match(records_path)
+    pages = output if paged else [output]
+    try:
+        found = [jmespath.search(records_path, page) for page in pages]
+    except (JMESPathError, TypeError) as error:
+        # Its message would quote the data.
+        raise InvalidInput(
+            f"records_path '{records_path}' can't be applied to the output "
+            f"({type(error).__name__})."
+        ) from None
+    if pages and all(each is None for each in found):
+        raise InvalidInput(
+            f"records_path '{records_path}' finds nothing in the output.{_present(pages[:1])}"
+        )
+    if barren := sum(each is None for each in found):
+        warnings.append(f"records_path finds nothing in {barren} of {len(pages)} pages.")
+    return found if paged else found[0]
+
+
+def _as_records(found: Any, depth: int = 0) -> Iterator[Record]:
+    for item in found if isinstance(found, list) else [found]:
+        if isinstance(item, dict):
+            yield item
+        elif isinstance(item, list) and depth < limits.NESTING_DEPTH:
+            yield from _as_records(item, depth + 1)
+        elif item is not None:
+            yield {"value": item}
+
+
+def _refuse_first_page(last_page: Any) -> None:
+    if not isinstance(last_page, dict):
+        return
+    paging = {name: name.lower().replace("_", "") for name in last_page}
+    says_whole = any(
+        plain in ("istruncated", "truncated") and last_page[name] is False
+        for name, plain in paging.items()
+    )
+    for name, plain in paging.items():
+        # Some services echo the marker that they were given, even on the last page.
+        if plain in PAGING_FIELDS and last_page[name] and not (plain == "marker" and says_whole):
+            raise InvalidInput(
+                f"The output ends with a page that has {name} set, so it is only part of a "
+                "snapshot and nothing was changed. Send the list of all its pages."
+            )
+
+
+def _check_fields(records: Sequence[Record], strategy: Strategy) -> list[str]:
+    def missing(names: Sequence[str] | None) -> list[str]:
+        paths = {name: parse_path(name) for name in names or ()}
+        return [n for n, path in paths.items() if all(lookup(r, path) is None for r in records)]
+
+    if absent := missing(strategy.key_fields):
+        raise InvalidInput(f"No record has the primary_key {_quoted(absent)}.{_present(records)}")
+    warnings = []
+    if absent := missing(strategy.fields_to_embed):
+        if set(absent) == set(strategy.fields_to_embed or ()):
+            raise InvalidInput(
+                f"No record has any of fields_to_embed: {_quoted(absent)}.{_present(records)}"
+            )
+        warnings.append(f"No record has these fields_to_embed: {_quoted(absent)}.")
+    if absent := missing(strategy.metadata_fields):
+        warnings.append(f"No record has these metadata_fields: {_quoted(absent)}.")
+    ignored = {filter_name(name) for name in strategy.ignore_fields or ()}
+    used = [*(strategy.metadata_fields or ()), *(strategy.fields_to_embed or ())]
+    if both := [name for name in used if filter_name(name) in ignored]:
+        warnings.append(
+            f"These are in ignore_fields, so they are never embedded, and as metadata are "
+            f"refreshed only when something else in the record changes: {_quoted(both)}."
+        )
+    return warnings
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names)
+
+
+def _present(records: Sequence[Any]) -> str:
+    names = list({n[:80]: None for r in records[:50] if isinstance(r, dict) for n in r})
+    more = f" and {len(names) - 30} more" if len(names) > 30 else ""
+    return user_json.clean(f" It has {_quoted(names[:30])}{more}.") if names else ""

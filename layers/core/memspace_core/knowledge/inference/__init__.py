@@ -1,0 +1,1 @@
+"""Working out an embedding strategy from what a node has sent."""

@@ -1,0 +1,156 @@
+"""Which field is the key, which are prose, which are categories, and which are volatile."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from memspace_core.knowledge.extraction import Record
+from memspace_core.knowledge.fields import Path, lookup, write_path
+from memspace_core.knowledge.inference.profile import FieldProfile, name_words
+from memspace_core.knowledge.keys import key_text, key_values
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_IDS = _words("id arn uuid guid uid urn")
+_NAMES = _words("name hostname host key slug sku email login username number code path url")
+# Ids that usually point at something other than the record.
+_OTHERS = _words(
+    "account owner request execution run tenant org organization vpc subnet image kernel product "
+    "generator parent version correlation trace client reservation zone"
+)
+_PLACES = _words("account region zone namespace cluster project environment env")
+_STATES = _words("state status severity compliance workflow priority phase health")
+_CATEGORIES = _words("type types kind category class tier team owner platform engine vendor")
+_TEXTS = _words("title summary description subject message body text notes comment")
+_DOCUMENTS = _words("policy policies document statement permissions rules")
+_LOOKED_AT = _words(
+    "observed seen used checked scanned synced collected fetched polled refreshed retrieved "
+    "processed updated modified heartbeat ping accessed evaluated generated reported"
+)
+_MOST_METADATA = 30
+
+
+def distinct_share(records: Sequence[Record], paths: Sequence[Path]) -> float:
+    """1 if every record has this key and no two share it."""
+    keys = (key_values(record, paths) for record in records)
+    return len({tuple(map(key_text, key)) for key in keys if key}) / len(records)
+
+
+def choose_key(
+    records: Sequence[Record], fields: Sequence[FieldProfile], noun: str
+) -> tuple[list[FieldProfile], float]:
+    """The best key, and the share of records that it tells apart. Empty if there is none."""
+    candidates = [
+        each
+        for each in fields
+        if each.presence >= 0.9
+        and len(each.values) == each.holders
+        and len(each.path) <= 2
+        and each.kind in ("label", "number", "link", "prose")
+        and not (each.is_tag or each.all_words & _STATES)
+        and not any(isinstance(value, float) for value in each.values)
+    ]
+    candidates.sort(key=lambda each: -_key_merit(each, noun))
+    named = [each for each in candidates if _key_merit(each, noun) > 0][:6]
+    places = [each for each in candidates if each.all_words & _PLACES][:4]
+    # That a handful of records differ in some field says nothing of the next ones.
+    others = [each for each in candidates if each.kind == "label" and len(records) >= 5][:8]
+    tries: list[tuple[Sequence[FieldProfile], float]] = [
+        *(([each], 1) for each in named[:1]),
+        *(([named[0], place], 1) for place in places if named and place is not named[0]),
+        *(([each], 0.9) for each in named[:1] if each.words[-1] in _IDS),
+        *(([each], 1) for each in [*named[1:], *others]),
+        *((pair, 1) for pair in combinations(others, 2)),
+    ]
+    for key, enough in tries:
+        could = len(key) > 1 or key[0].distinct >= 0.8 * key[0].holders
+        if could and (share := distinct_share(records, [each.path for each in key])) >= enough:
+            return list(key), share
+    return [], 0
+
+
+def _key_merit(field: FieldProfile, noun: str) -> int:
+    *subject, last = field.words
+    if last not in _IDS | _NAMES:
+        return 0
+    # `InstanceId` in a list called `Instances`.
+    of_the_list = bool(subject) and "".join(name_words(noun)).startswith("".join(subject)[:-1])
+    merit = (6 if last in _IDS else 3) - 3 * (len(field.path) - 1)
+    if of_the_list or not subject:
+        return merit + 4
+    return merit - 4 if field.all_words & _OTHERS else merit
+
+
+def choose_volatile(
+    fields: Sequence[FieldProfile], pairs: Sequence[tuple[Record, Record]]
+) -> list[Path]:
+    """Times of looking, by their names; and times that moved in nearly all of `pairs`."""
+    volatile: dict[Path, None] = {}
+    for each in fields:
+        stamp = each.kind == "time" or (each.kind == "number" and each.words[-1] in ("at", "time"))
+        if each.path[0] == "ResponseMetadata":
+            volatile[each.path[:1]] = None
+        elif stamp and each.all_words & _LOOKED_AT:
+            # `RoleLastUsed` holds a region too, which changes along with its date.
+            whole = len(each.path) > 1 and set(name_words(each.path[0])) & _LOOKED_AT
+            volatile[each.path[:1] if whole else each.path] = None
+        elif each.kind == "time" and len(pairs) >= 3:
+            moved = sum(lookup(old, each.path) != lookup(new, each.path) for old, new in pairs)
+            if moved >= 0.9 * len(pairs):
+                volatile[each.path] = None
+    return list(volatile)
+
+
+def choose_text(fields: Sequence[FieldProfile], key: Sequence[FieldProfile]) -> list[str]:
+    """Prose and names. Never a state, so that a change of state costs no embedding."""
+    steady = [each for each in fields if not each.all_words & _STATES]
+    shallow = [each for each in steady if len(each.path) <= 3 and not each.is_tag]
+    prose = [
+        each
+        for each in shallow
+        if each.kind == "prose" or (each.kind == "label" and each.words[-1] in _TEXTS)
+    ]
+    names = [
+        each
+        for each in shallow
+        if each.kind == "label" and len(each.path) == 1 and each.words[-1] in ("name", "hostname")
+    ]
+    # `ProductName` is the same in every finding, and would only make them all look alike.
+    names = [each for each in names if each.distinct > 1 or each.holders < 5]
+    names = [each for each in names if not each.all_words & (_OTHERS | {"dns", "company"})]
+    paths = [each.path for each in steady if each in names or each in prose]
+    if not any(each.presence >= 0.8 for each in prose):
+        kinds = [each for each in shallow if len(each.path) == 1 and each.words[-1] in _CATEGORIES]
+        paths += [each.path for each in (*key, *kinds)]
+        paths += [each.path[:1] for each in steady if each.is_tag]
+        paths += [
+            each.path[:1]
+            for each in steady
+            if len(each.path) > 1 and set(name_words(each.path[0])) & _DOCUMENTS
+        ]
+        if set(paths) <= {each.path for each in key}:
+            paths += [each.path for each in shallow if each.kind == "label"][:20]
+    roots = [path for path in paths if not any(path[:n] in paths for n in range(1, len(path)))]
+    return [write_path(path) for path in dict.fromkeys(roots)]
+
+
+def choose_metadata(fields: Sequence[FieldProfile], key: Sequence[FieldProfile]) -> list[str]:
+    """Short values worth filtering or counting by, the likeliest first when there are many."""
+
+    def merit(field: FieldProfile) -> float:
+        telling = field.all_words & (_STATES | _PLACES) or field.words[-1] in _CATEGORIES | _IDS
+        return 2 * bool(telling) + (field.distinct > 1) + field.presence - 1.2 * len(field.path)
+
+    short = [
+        each
+        for each in fields
+        if each.kind in ("label", "number", "boolean", "time")
+        and len(each.path) <= 3
+        and not (each.is_tag or each in key or each.words[-1] in _TEXTS)
+        and not (len(each.path) > 1 and set(name_words(each.path[0])) & {"document", "version"})
+    ]
+    best = sorted(short, key=lambda each: -merit(each))[:_MOST_METADATA]
+    tags = dict.fromkeys(write_path(each.path[:1]) for each in fields if each.is_tag)
+    return [*(each.name for each in short if each in best), *tags]

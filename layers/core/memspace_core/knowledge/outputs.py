@@ -1,0 +1,100 @@
+"""Our copies of nodes' outputs, from which every sync and resync reads."""
+
+import secrets
+from datetime import datetime
+from typing import Any
+
+import orjson
+
+from memspace_core import limits, user_json
+from memspace_core.errors import InvalidInput, TooLarge
+from memspace_core.ids import digest
+from memspace_core.knowledge.artifact import Artifact, PartitionFields
+from memspace_core.knowledge.extraction import parse_output
+from memspace_core.knowledge.node import (
+    OUTPUT_RETENTION,
+    OutputRef,
+    StoredOutput,
+    mark,
+    node_stream,
+    partition_key,
+)
+from memspace_core.services import Services
+from memspace_core.storage.bucket import ObjectInfo
+from memspace_core.times import now
+from memspace_core.topology import NODE_OUTPUTS_PREFIX, STORED_OUTPUTS_PREFIX
+
+_LINES = (".jsonl", ".ndjson")
+
+
+def streams_of(artifact: Artifact) -> list[str]:
+    """Where its outputs come from: posts to the artifact itself, and its node."""
+    source = artifact.source
+    node = [node_stream(artifact.tenant, source.bot_id, source.node_id)] if source else []
+    return [artifact.artifact_id, *node]
+
+
+def stream_prefix(stream: str) -> str:
+    return f"{STORED_OUTPUTS_PREFIX}{stream}/"
+
+
+def store_output(
+    services: Services,
+    *,
+    tenant: str,
+    stream: str,
+    partition: PartitionFields,
+    execution_id: str,
+    completed_at: datetime,
+    output: Any,
+    output_ref: OutputRef | None,
+) -> StoredOutput:
+    """An execution's output is stored once. A repeat gets the first copy, whatever it holds."""
+    output_id = digest(stream, partition_key(partition), execution_id)
+    if first := services.outputs.get(output_id):
+        return first
+    if (output is None) == (output_ref is None):
+        raise InvalidInput("output: give either output or output_ref, and not both.")
+    lines = output_ref is not None and output_ref.key.lower().endswith(_LINES)
+    # The random part keeps two workers with the same event from writing one object.
+    key = f"{stream_prefix(stream)}{output_id}-{secrets.token_hex(4)}.json{'l' * lines}"
+    if output_ref:
+        services.bucket.copy(_referred_to(services, tenant, output_ref), key)
+    else:
+        services.bucket.write(key, orjson.dumps(user_json.clean(output)))
+    stored = StoredOutput(
+        output_id=output_id,
+        stream=stream,
+        partition_key=partition_key(partition),
+        partition=partition,
+        execution_id=execution_id,
+        mark=mark(completed_at, execution_id),
+        received_at=now(),
+        object_key=key,
+        review_at=now() + OUTPUT_RETENTION,
+    )
+    if services.outputs.add(stored):
+        return stored
+    services.bucket.delete(key)
+    return services.outputs.get(output_id) or stored
+
+
+def load_output(services: Services, output: StoredOutput) -> Any:
+    key = output.object_key
+    return parse_output(services.bucket.read(key), lines=key.endswith(_LINES))
+
+
+def _referred_to(services: Services, tenant: str, ref: OutputRef) -> ObjectInfo:
+    prefix = f"{NODE_OUTPUTS_PREFIX}{tenant}/"
+    inside = ref.key.startswith(prefix) and ".." not in ref.key.split("/")
+    if ref.bucket != services.bucket.name or not inside or len(ref.key.encode()) > 1024:
+        raise InvalidInput(f"output_ref: must be under s3://{services.bucket.name}/{prefix}.")
+    found = services.bucket.look(ref.key)
+    if found is None:
+        raise InvalidInput(f"output_ref: there is no object '{ref.key}'. Put it before you emit.")
+    if found.size > limits.OUTPUT_BYTES:
+        raise TooLarge(
+            f"output_ref: the object is {found.size:,} bytes, and the limit is "
+            f"{limits.OUTPUT_BYTES // limits.MB} MB. Send it as several partitions."
+        )
+    return found

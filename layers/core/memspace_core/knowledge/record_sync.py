@@ -1,0 +1,167 @@
+"""The jobs that keep a NODE_RESULT artifact in step, one partition at a time."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from memspace_core.errors import NotFound
+from memspace_core.jobs.work import Work
+from memspace_core.knowledge import runs
+from memspace_core.knowledge.artifact import Artifact, Partition, Run, Tally
+from memspace_core.knowledge.budget import budget_for
+from memspace_core.knowledge.carrying import carry_over
+from memspace_core.knowledge.diff import Mode, diff, guard_deletions, keys_newer_than
+from memspace_core.knowledge.extraction import extract
+from memspace_core.knowledge.instruction import template_for
+from memspace_core.knowledge.keys import Keyed, Keys
+from memspace_core.knowledge.node import StoredOutput
+from memspace_core.knowledge.outputs import load_output, streams_of
+from memspace_core.knowledge.rendering import Recipe, Renderer
+from memspace_core.knowledge.rows import Entry, KeyMark
+from memspace_core.knowledge.staging import Stage
+
+MarkEdit = tuple[str, KeyMark | None, str | None]
+
+
+def sync_records(work: Work) -> None:
+    if not (started := runs.start(work)):
+        return
+    artifact, run = started
+    output = work.services.outputs.get(run.output_id or "")
+    if output is None:
+        raise NotFound("This run's output is not stored. Send it again, as a new execution.")
+    partition = _partition(work, run)
+    keyed = bool(artifact.embedding_strategy and artifact.embedding_strategy.key_fields)
+    if output.mark <= partition.deleted_through:
+        runs.skip(work, run, "Its partition has been deleted since this output was made.")
+    elif keyed and output.mark < partition.watermark:
+        runs.skip(work, run, "A snapshot that completed later has been synced already.")
+    else:
+        _sync(work, artifact, run, partition, output)
+
+
+def _sync(
+    work: Work, artifact: Artifact, run: Run, partition: Partition, output: StoredOutput
+) -> None:
+    strategy = artifact.embedding_strategy
+    assert strategy is not None
+    found = extract(load_output(work.services, output), strategy)
+    template, notes = template_for(work, artifact, found.records)
+    shared = {**artifact.metadata, **output.partition}
+    recipe = Recipe(strategy, template, work.space.mask_credentials, shared)
+    keys = Keys(strategy, partition.partition_id, recipe.digest)
+    if found.mode == "append":
+        keyed = keys.appended(found.records, output.execution_id, output.mark)
+    else:
+        keyed = keys.keyed(found.records)
+
+    stage = Stage(work, artifact, run, (recipe.digest, strategy.model_dump()))
+    remade = partition.recipe not in (None, recipe.digest)
+    rekeyed = remade and partition.key_fields != strategy.key_fields
+    scope = None if found.mode == "snapshot" or remade else {s.key_id for s in keyed.incoming}
+    stored, marks = stage.rows.stored(scope), stage.rows.marks(scope)
+    plan = diff(stored, keyed.incoming, found.mode, keys_newer_than(output.mark, marks))
+    if found.mode == "snapshot" and not run.force:
+        guard_deletions(
+            incoming=len(keyed.incoming),
+            stored=len(stored),
+            # Under a new key every record is deleted and added again, which loses nothing.
+            deletions=len(stored) - len(keyed.incoming) if rekeyed else plan.deletions,
+            max_fraction=strategy.max_delete_fraction,
+        )
+    if remade:
+        plan.edits += carry_over(
+            stage.rows.heads(plan.untouched), plan.untouched, keyed.incoming, keys, rekeyed=rekeyed
+        )
+
+    renderer = Renderer(recipe, budget_for(work.services.embedder(work.space), strategy))
+    stage.write(plan.edits, renderer.entry, _mark_edits(found.mode, keyed, marks, output, rekeyed))
+
+    warnings = [*found.warnings, *notes, *keyed.warnings]
+    if plan.overtaken:
+        warnings.append(f"{plan.overtaken:,} records were left as a later execution wrote them.")
+    if renderer.textless:
+        warnings.append(f"{renderer.textless:,} records have no text, so their keys were embedded.")
+    # A new recipe puts every record through the stage, so the fields that it met are all there are.
+    fields = {*stage.state.fields, *(() if remade else partition.synced_fields)}
+    after = {
+        "synced_at": _latest(partition.synced_at, output.received_at),
+        "watermark": output.mark if found.mode == "snapshot" else partition.watermark,
+        "deleted": False,
+        "key_fields": strategy.key_fields,
+        "recipe": recipe.digest,
+        "synced_fields": sorted(fields),
+    }
+    tally = Tally(unchanged=plan.unchanged + plan.overtaken, dropped=keyed.dropped)
+    _publish(work, stage, artifact, partition.model_copy(update=after), tally, warnings)
+
+
+def delete_partition(work: Work) -> None:
+    if not (started := runs.start(work)):
+        return
+    artifact, run = started
+    partition = _partition(work, run)
+    stage = Stage(work, artifact, run, "delete")
+    marks: list[MarkEdit] = [(key, old, None) for key, old in sorted(stage.rows.marks().items())]
+    stage.write(diff(stage.rows.stored(), {}, "snapshot").edits, _nothing_to_prepare, marks)
+    # Outputs that arrived after the request to delete are new data, and their runs will follow.
+    deleted_through = max(
+        (
+            output.mark
+            for stream in streams_of(artifact)
+            if (output := work.services.outputs.latest_before(stream, partition, run.created_at))
+        ),
+        default=partition.deleted_through,
+    )
+    emptied = runs.partition_of(run).model_copy(
+        update={"count": partition.count, "deleted": True, "deleted_through": deleted_through}
+    )
+    _publish(work, stage, artifact, emptied, Tally(), [])
+
+
+def _partition(work: Work, run: Run) -> Partition:
+    fresh = runs.partition_of(run)
+    return work.services.partitions.get(fresh.partition_id) or fresh
+
+
+def _mark_edits(
+    mode: Mode, keyed: Keyed, marks: Mapping[str, KeyMark], output: StoredOutput, rekeyed: bool
+) -> list[MarkEdit]:
+    """An upsert advances its keys' marks even where nothing changed. A snapshot outdates them."""
+    edits: dict[str, MarkEdit] = {
+        key_id: (key_id, old, None)
+        for key_id, old in marks.items()
+        if rekeyed or (mode == "snapshot" and old.mark <= output.mark)
+    }
+    if mode == "upsert":
+        for key_id in {slot.key_id for slot in keyed.incoming}:
+            old = marks.get(key_id)
+            if old is None or old.mark < output.mark or rekeyed:
+                edits[key_id] = (key_id, old, output.mark)
+    return [edits[key_id] for key_id in sorted(edits)]
+
+
+def _publish(
+    work: Work,
+    stage: Stage,
+    artifact: Artifact,
+    partition: Partition,
+    tally: Tally,
+    warnings: list[str],
+) -> None:
+    partitions = work.services.partitions
+    partition.count += stage.state.tally.added - stage.state.tally.deleted
+    oldest, fields = partitions.summary_of_others(partition)
+    summary = {
+        "synced_at": _latest(artifact.synced_at, partition.synced_at),
+        "oldest_synced_at": min(filter(None, (oldest, partition.synced_at)), default=None),
+        "synced_fields": sorted({*fields, *partition.synced_fields}),
+    }
+    stage.publish(tally, warnings, summary, also=lambda: partitions.put(partition))
+
+
+def _latest(*moments: datetime | None) -> datetime | None:
+    return max(filter(None, moments), default=None)
+
+
+def _nothing_to_prepare(*_: object) -> Entry:
+    raise AssertionError("a deletion writes no rows")

@@ -1,0 +1,129 @@
+"""A record as text to embed, metadata to filter on, and JSON to give back."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import orjson
+
+from memspace_core import limits, user_json
+from memspace_core.ids import digest
+from memspace_core.knowledge.chunking import Budget, split_text
+from memspace_core.knowledge.diff import Incoming
+from memspace_core.knowledge.document import Chunk
+from memspace_core.knowledge.extraction import Record
+from memspace_core.knowledge.fields import (
+    Path,
+    as_tags,
+    canonical,
+    leaves,
+    lookup,
+    parse_path,
+    sortable,
+    without,
+)
+from memspace_core.knowledge.keys import key_text, key_values, record_too_large
+from memspace_core.knowledge.masking import mask_json
+from memspace_core.knowledge.rows import Entry, Slot
+from memspace_core.knowledge.strategy import Strategy
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+# The fields that decide what is deleted or where records are, and not what is made of one.
+_NOT_RENDERING = {"records_path", "sync_mode", "max_delete_fraction", "deduplicate_by_primary_key"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything but the record itself that decides what its rows hold."""
+
+    strategy: Strategy
+    template: str | None
+    mask_credentials: bool
+    #: The artifact's and the partition's fields, which every record gets.
+    shared_metadata: Mapping[str, Any]
+
+    @property
+    def digest(self) -> str:
+        return digest(
+            {**asdict(self), "strategy": self.strategy.model_dump(exclude=_NOT_RENDERING)}
+        )
+
+
+class Renderer:
+    def __init__(self, recipe: Recipe, budget: Budget) -> None:
+        strategy = recipe.strategy
+        self._recipe = recipe
+        self._budget = budget
+        self._key = {name: parse_path(name) for name in strategy.key_fields}
+        self._embedded = {name: parse_path(name) for name in strategy.fields_to_embed or ()}
+        self._metadata = {name: parse_path(name) for name in strategy.metadata_fields or ()}
+        self._ignored = [parse_path(name) for name in strategy.ignore_fields or ()]
+        #: How many records had nothing to embed.
+        self.textless = 0
+
+    def entry(self, slot: Slot, new: Incoming) -> Entry:
+        record, masked = user_json.clean(new.content), 0
+        if self._recipe.mask_credentials:
+            record, masked = mask_json(record)
+        stored = orjson.dumps(record)
+        if len(stored) > limits.RECORD_BYTES:
+            raise record_too_large(len(stored))
+        steady = canonical(without(record, self._ignored))
+        values = key_values(record, list(self._key.values())) or []
+        key_texts = [key_text(value) for value in values]
+        texts = split_text(self._text(steady, key_texts), self._budget)
+        embed = self._recipe.strategy.strategy_type != "keyword"
+        metadata = self._metadata_of(record)
+        shape = (list(metadata), dict(self._recipe.shared_metadata), key_texts, embed)
+        return Entry(
+            slot=slot,
+            fingerprint=new.fingerprint,
+            content_hash=digest(steady, texts, shape),
+            order=f"{new.order or sortable(' '.join(key_texts))[:300]} {slot.key_id}{slot[1]:07d}",
+            chunks=[Chunk(text, {}) for text in texts],
+            metadata=metadata,
+            embed=embed,
+            primary_key=values[0] if len(values) == 1 else values or None,
+            key_texts=key_texts,
+            record=stored,
+            masked=masked,
+        )
+
+    def _metadata_of(self, record: Record) -> dict[str, Any]:
+        found = {name: lookup(record, path) for name, path in (self._key | self._metadata).items()}
+        own = {name: as_tags(value) or value for name, value in found.items() if value is not None}
+        return {**self._recipe.shared_metadata, **own}
+
+    def _text(self, steady: Record, key_texts: list[str]) -> str:
+        if self._recipe.template:
+            text = _filled(self._recipe.template, steady)
+        elif len(self._embedded) == 1 and isinstance(
+            only := lookup(steady, *self._embedded.values()), str
+        ):
+            text = only
+        elif self._embedded:
+            text = _lines({".".join(p): lookup(steady, p) for p in self._embedded.values()})
+        else:
+            text = _lines(without(steady, list(self._metadata.values())))
+        if text.strip():
+            return text.strip()
+        self.textless += 1
+        return " ".join(key_texts).strip() or "(empty record)"
+
+
+def _lines(value: Any) -> str:
+    by_path: dict[Path, list[str]] = {}
+    for path, leaf in leaves(value):
+        if leaf != "":
+            by_path.setdefault(path, []).append(key_text(leaf))
+    return "\n".join(
+        (f"{'.'.join(path)}: " if path else "") + ", ".join(texts)
+        for path, texts in by_path.items()
+    )
+
+
+def _filled(template: str, record: Record) -> str:
+    """One pass, so that braces in a record's own text are never read as placeholders."""
+    return PLACEHOLDER.sub(lambda name: _lines(lookup(record, parse_path(name[1]))), template)

@@ -1,0 +1,116 @@
+"""Rows: the searchable pieces of an artifact, and the edits that a sync makes to them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import orjson
+from pydantic import BaseModel
+
+from memspace_core.ids import digest_bytes
+from memspace_core.knowledge.artifact import Tally
+from memspace_core.knowledge.document import Chunk, Locator
+from memspace_core.knowledge.fields import Scalar, filter_name, leaves
+
+
+class Slot(NamedTuple):
+    """The identity of a record or chunk across versions."""
+
+    key_id: str
+    #: Tells apart those that share a key.
+    occurrence: int
+
+
+class Stored(NamedTuple):
+    """What a diff needs to know of a published record or chunk."""
+
+    #: Of the input as it came. Quick to compute, and if it is equal nothing has changed.
+    fingerprint: str
+    #: Of what was made of the input. If only the fingerprint differs, nothing that matters has.
+    content_hash: str
+    born: int
+    parts: int
+
+
+@dataclass(slots=True)
+class Entry:
+    """A record, or one chunk of a file, ready to be written as a row for each of its chunks."""
+
+    slot: Slot
+    fingerprint: str
+    content_hash: str
+    #: Sorts as the artifact is read.
+    order: str
+    chunks: list[Chunk]
+    metadata: dict[str, Any]
+    embed: bool = True
+    primary_key: Any = None
+    #: The key's parts as text, for a query to match exactly.
+    key_texts: list[str] = field(default_factory=list)
+    record: bytes | None = None
+    masked: int = 0
+
+    @property
+    def size(self) -> int:
+        """Roughly how many bytes its rows take. Every one of them carries the metadata."""
+        shared = 3 * len(orjson.dumps(self.metadata))
+        return len(self.record or b"") + sum(2 * len(c.text) + shared for c in self.chunks)
+
+
+@dataclass(slots=True)
+class Row:
+    """A row, as it is read back."""
+
+    chunk_id: str
+    artifact_id: str
+    partition_id: str
+    #: The id of the row that holds its record.
+    head_id: str
+    order: str
+    text: str
+    locator: Locator
+    metadata: dict[str, Any]
+    primary_key: Any
+    record: Any
+
+
+class KeyMark(NamedTuple):
+    """The newest upsert that a key has seen."""
+
+    mark: str
+    born: int
+
+
+class Staging(BaseModel):
+    """How far the unpublished generation has got. It is saved with every batch."""
+
+    #: Stands for the job and all its inputs. Under any other, the staged rows are cleared.
+    signature: str
+    edits_done: int = 0
+    written: int = 0
+    retired: int = 0
+    tally: Tally = Tally()
+    fields: list[str] = []
+
+
+def text_hash(text: str) -> str:
+    return digest_bytes(text.encode())
+
+
+def filter_values(metadata: Mapping[str, Any]) -> list[tuple[str, Scalar]]:
+    """Metadata as flat pairs. A list gives a pair for each item, an object one for each leaf."""
+    return [
+        (".".join(path), value)
+        for name, content in metadata.items()
+        for path, value in leaves(content, (filter_name(name),))
+    ]
+
+
+def filterable_fields(metadata: Mapping[str, Any]) -> set[str]:
+    """The names that filters may use. `Tags.*` stands for every field inside `Tags`."""
+    names = set()
+    for name, content in metadata.items():
+        names.add(filter_name(name))
+        if isinstance(content, dict | list) and any(path for path, _ in leaves(content)):
+            names.add(f"{filter_name(name)}.*")
+    return names

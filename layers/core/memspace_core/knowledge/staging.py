@@ -1,0 +1,232 @@
+"""Stage and publish: a sync is all or nothing for readers.
+
+Rows are written as born, and marked as dying, in the generation after the published one, where no
+reader looks. Each batch is fenced on the lease. One small transaction then moves the artifact on.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from memspace_core import limits
+from memspace_core.batches import batched
+from memspace_core.ids import digest
+from memspace_core.jobs.job import LeaseLost
+from memspace_core.jobs.work import Work
+from memspace_core.knowledge import runs
+from memspace_core.knowledge.artifact import Artifact, Change, ChangeKind, Run, Tally
+from memspace_core.knowledge.diff import Edit, Incoming
+from memspace_core.knowledge.embedding import ensure_vectors
+from memspace_core.knowledge.rows import Entry, KeyMark, Slot, Staging, Stored, filterable_fields
+from memspace_core.observability import count
+from memspace_core.storage.chores import GRACE
+from memspace_core.storage.rows import PartitionRows, RowRemoval
+from memspace_core.times import now
+
+BATCH_EDITS = 500
+# A record's text and metadata are stored beside it, and a transaction takes 32 MB at most.
+_BATCH_BYTES = 4 * limits.MB
+
+Prepare = Callable[[Slot, Incoming], Entry]
+
+
+@dataclass
+class _Batch:
+    steps: int = 0
+    bytes: int = 0
+    entries: list[Entry] = field(default_factory=list)
+    retired: dict[Slot, Stored] = field(default_factory=dict)
+    deleted: dict[Slot, Stored] = field(default_factory=dict)
+    changes: list[tuple[ChangeKind, Any]] = field(default_factory=list)
+    new_marks: dict[str, str] = field(default_factory=dict)
+    old_marks: dict[str, KeyMark] = field(default_factory=dict)
+    fields: set[str] = field(default_factory=set)
+    unchanged: int = 0
+    masked: int = 0
+
+
+class Stage:
+    def __init__(self, work: Work, artifact: Artifact, run: Run, inputs: object) -> None:
+        """`inputs` stands for all that the edits depend on. If it is as before, staging resumes."""
+        self._work, self._artifact, self._run = work, artifact, run
+        self.rows = PartitionRows(
+            work.services.database,
+            work.space.collection_name,
+            artifact.artifact_id,
+            run.partition_id or "",
+            artifact.generation,
+        )
+        signature = digest(run.run_id, artifact.generation, inputs)
+        if work.staging and work.staging.signature != signature:
+            clear_unpublished(work)
+        self.state = work.staging or Staging(signature=signature)
+
+    def write(
+        self,
+        edits: Sequence[Edit],
+        prepare: Prepare,
+        marks: Sequence[tuple[str, KeyMark | None, str | None]] = (),
+    ) -> None:
+        """Stage the edits, then the marks: each a key, its old mark, and its new one if any."""
+        total = len(edits) + len(marks)
+        batch = _Batch()
+        for edit in edits[self.state.edits_done :]:
+            self._add(batch, edit, prepare)
+            if batch.steps == BATCH_EDITS or batch.bytes > _BATCH_BYTES:
+                self._commit(batch, total)
+                batch = _Batch()
+        if batch.steps:
+            self._commit(batch, total)
+        for some in batched(marks[self.state.edits_done - len(edits) :], BATCH_EDITS):
+            new = {key_id: mark for key_id, _, mark in some if mark}
+            old = {key_id: seen for key_id, seen, _ in some if seen}
+            self._commit(_Batch(steps=len(some), new_marks=new, old_marks=old), total)
+
+    def publish(
+        self,
+        tally: Tally,
+        warnings: Sequence[str],
+        artifact_fields: Mapping[str, Any],
+        also: Callable[[], None] | None = None,
+    ) -> None:
+        """`tally` counts what never became an edit; the staged counts are added to it."""
+        work, services, artifact = self._work, self._work.services, self._artifact
+        results: dict[str, Any] = _sum(self.state.tally, tally).model_dump()
+        results |= {"embedded": work.job.progress.embedded, "warnings": list(warnings)}
+
+        def writes() -> None:
+            fields = dict(artifact_fields)
+            if self.state.written or self.state.retired:
+                fields["generation"] = artifact.generation + 1
+                fields["space_version"] = services.spaces.next_version(artifact.memory_space_id)
+                if fields["space_version"] is None:
+                    raise runs.ArtifactGone
+            if not services.artifacts.publish(artifact.artifact_id, artifact.generation, fields):
+                raise runs.ArtifactGone
+            if also:
+                also()
+            if runs.finish(services, self._run.run_id, "synced", results) is None:
+                raise LeaseLost
+            if self.state.retired:
+                services.chores.sweep_later(
+                    artifact.memory_space_id, artifact.artifact_id, artifact.generation + 1
+                )
+            services.leases.save_staging(work.job, None)
+
+        try:
+            work.fenced(writes)
+        except runs.ArtifactGone:
+            return  # The job that deletes it removes what was staged.
+        work.staging = None
+        count("SyncsPublished")
+
+    def _add(self, batch: _Batch, edit: Edit, prepare: Prepare) -> None:
+        slot, old, new = edit
+        batch.steps += 1
+        if new is None:
+            assert old is not None
+            batch.retired[slot] = batch.deleted[slot] = old
+            return
+        entry = prepare(slot, new)
+        batch.masked += entry.masked
+        batch.fields |= filterable_fields(entry.metadata)
+        if old is not None and old.content_hash == entry.content_hash:
+            batch.unchanged += 1
+            # A file's chunk that has only moved is rewritten, to keep the reading order.
+            if entry.record is not None:
+                return
+        else:
+            batch.changes.append(("added" if old is None else "updated", entry.primary_key))
+        batch.entries.append(entry)
+        batch.bytes += entry.size
+        if old is not None:
+            batch.retired[slot] = old
+
+    def _commit(self, batch: _Batch, total: int) -> None:
+        work, services = self._work, self._work.services
+        ensure_vectors(work, batch.entries)
+        documents = self.rows.encode(batch.entries) + self.rows.encode_marks(batch.new_marks)
+        changes = self._changes(batch)
+        state = self._after(batch, len(documents))
+
+        def writes() -> None:
+            self.rows.insert(documents)
+            self.rows.retire(batch.retired, batch.old_marks)
+            if changes:
+                generation = self._artifact.generation + 1
+                services.runs.stage_changes(self._run, generation, self.state.edits_done, changes)
+            services.leases.save_staging(work.job, state)
+
+        work.fenced(writes, work.progress(done=state.edits_done, total=total))
+        work.staging = self.state = state
+        if state.edits_done < total:
+            work.pause_if_late()
+
+    def _changes(self, batch: _Batch) -> list[Change]:
+        if self._artifact.origin == "FILE":
+            return []
+        gone = self.rows.heads(batch.deleted)
+        changes = [*batch.changes, *(("deleted", gone[slot].primary_key) for slot in batch.deleted)]
+        return [
+            Change(change=kind, primary_key=key, partition=self._run.partition)
+            for kind, key in changes
+        ]
+
+    def _after(self, batch: _Batch, written: int) -> Staging:
+        kinds = [kind for kind, _ in batch.changes]
+        tally = Tally(
+            added=kinds.count("added"),
+            updated=kinds.count("updated"),
+            deleted=len(batch.deleted),
+            unchanged=batch.unchanged,
+            masked=batch.masked,
+        )
+        return Staging(
+            signature=self.state.signature,
+            edits_done=self.state.edits_done + batch.steps,
+            written=self.state.written + written,
+            retired=self.state.retired + len(batch.retired) + len(batch.old_marks),
+            tally=_sum(self.state.tally, tally),
+            fields=sorted(batch.fields.union(self.state.fields)),
+        )
+
+
+def clear_unpublished(work: Work) -> None:
+    """Undo what was staged and never published, before anything else is staged on top of it."""
+    services, artifact_id = work.services, work.job.artifact_id
+    artifact = services.artifacts.get(artifact_id) if artifact_id and work.staging else None
+    if artifact is None:
+        return
+    # No one may resume from a half-cleared stage.
+    void = Staging(signature="")
+    work.fenced(lambda: services.leases.save_staging(work.job, void))
+    work.staging = void
+    removal = RowRemoval(services.database, work.space.collection_name)
+    while rows := removal.born_after(artifact.artifact_id, artifact.generation):
+        remove_rows(work, removal, rows)
+        work.pause_if_late()
+    while rows := removal.dying_after(artifact.artifact_id, artifact.generation):
+        work.fenced(lambda: removal.reprieve(rows))
+
+    def writes() -> None:
+        services.runs.clear_unpublished_changes(artifact.artifact_id, artifact.generation)
+        services.leases.save_staging(work.job, None)
+
+    work.fenced(writes)
+    work.staging = None
+
+
+def remove_rows(work: Work, removal: RowRemoval, rows: Mapping[str, str | None]) -> None:
+    def writes() -> None:
+        removal.delete(rows)
+        work.services.chores.review_vectors(work.job.space_id, used(rows.values()), now() + GRACE)
+
+    work.fenced(writes)
+
+
+def used(text_hashes: Iterable[str | None]) -> set[str]:
+    return {text_hash for text_hash in text_hashes if text_hash}
+
+
+def _sum(first: Tally, second: Tally) -> Tally:
+    return Tally(**{name: value + getattr(second, name) for name, value in first})

@@ -1,0 +1,63 @@
+"""Removing dead rows, unused vectors and old outputs, once their time has come."""
+
+from datetime import datetime
+
+from memspace_core.knowledge.node import OUTPUT_RETENTION
+from memspace_core.knowledge.staging import used
+from memspace_core.services import Services
+from memspace_core.spaces.space import Space
+from memspace_core.storage.chores import GRACE, Chore
+from memspace_core.storage.rows import RowRemoval
+from memspace_core.storage.vectors import VectorStore
+from memspace_core.times import Deadline
+
+
+def do_chores(services: Services, moment: datetime, deadline: Deadline) -> int:
+    done = 0
+    while deadline.remaining > 0 and (chore := services.chores.next_due(moment)):
+        space = services.spaces.get_even_deleted(chore.space_id)
+        assert space is not None, "a deleted space leaves a tombstone"
+        if space.deleted:
+            # A worker that was embedding when the space went may have brought the collection back.
+            services.spaces.drop_collection(space)
+        elif chore.artifact_id is None:
+            vectors = VectorStore(services.database, space.collection_name)
+            again = vectors.review(chore.text_hashes, moment, before=moment - GRACE)
+            services.chores.review_vectors(chore.space_id, again, moment + GRACE)
+        elif not _sweep(services, space, chore, moment, deadline):
+            break
+        services.chores.done(chore)
+        done += 1
+    return done
+
+
+def _sweep(
+    services: Services, space: Space, chore: Chore, moment: datetime, deadline: Deadline
+) -> bool:
+    """No lease is needed: a death in a published generation is final."""
+    assert chore.artifact_id is not None
+    services.artifacts.raise_swept_generation(chore.artifact_id, chore.generation)
+    removal = RowRemoval(services.database, space.collection_name)
+
+    def writes() -> None:
+        removal.delete(rows)
+        services.chores.review_vectors(chore.space_id, used(rows.values()), moment)
+
+    while rows := removal.dead_by(chore.artifact_id, chore.generation):
+        if deadline.remaining <= 0:
+            return False
+        services.transact(writes)
+    return True
+
+
+def expire_outputs(services: Services, moment: datetime, deadline: Deadline) -> int:
+    expired = 0
+    while deadline.remaining > 0 and (outputs := services.outputs.due(moment, 100)):
+        for output in outputs:
+            if services.outputs.is_superseded(output):
+                services.bucket.delete(output.object_key)
+                services.outputs.delete(output.output_id)
+                expired += 1
+            else:
+                services.outputs.review_later(output.output_id, moment + OUTPUT_RETENTION / 7)
+    return expired

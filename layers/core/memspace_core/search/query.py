@@ -1,0 +1,155 @@
+"""The query use case: ranked search across a space's artifacts."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, Field, StringConstraints
+
+from memspace_core import limits
+from memspace_core.access.caller import Caller
+from memspace_core.errors import InvalidInput, TooLarge
+from memspace_core.knowledge.artifact import Artifact
+from memspace_core.knowledge.document import Locator
+from memspace_core.search.filters import parse_filters
+from memspace_core.search.ranking import Mode, rank
+from memspace_core.search.resident import Scope, SpaceIndex
+from memspace_core.search.segment import TERM_TYPE, Probe
+from memspace_core.search.terms import keys_in, terms
+from memspace_core.services import Services
+from memspace_core.shapes import Request, answer_bytes
+from memspace_core.spaces.lookup import artifact_in, space_for
+from memspace_core.spaces.space import Space
+from memspace_core.storage.row_format import head_id
+from memspace_core.storage.row_reads import RowReader
+from memspace_core.times import Deadline
+
+# Embedding and loading stop here, which leaves time to answer within API Gateway's 29 seconds.
+SEARCH_SECONDS = 20
+
+QueryText = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.QUERY_CHARACTERS)
+]
+
+
+class Query(Request):
+    query: QueryText
+    top_k: int = Field(default=25, ge=1, le=limits.TOP_K)
+    artifact_id: str | None = None
+    filters: dict[str, Any] | None = None
+    #: By default each artifact is searched as its `strategy_type` says, and files as `hybrid`.
+    mode: Mode | None = None
+    min_score: float = Field(default=0, ge=0, le=1)
+
+
+class Result(BaseModel):
+    chunk_id: str
+    artifact_id: str
+    artifact_name: str
+    text: str
+    score: float
+    locator: Locator
+    metadata: dict[str, Any]
+    primary_key: Any = None
+    record: Any = None
+    synced_at: datetime | None
+    stale: bool
+
+
+class Results(BaseModel):
+    results: list[Result]
+    #: True if time ran out before every row in scope had been looked at.
+    approximate: bool = False
+
+
+def query(services: Services, caller: Caller, space_id: str, request: Query) -> Results:
+    deadline = Deadline(SEARCH_SECONDS)
+    space = space_for(services, caller, space_id)
+    artifact = None
+    if request.artifact_id is not None:
+        artifact = artifact_in(services, space, request.artifact_id)
+    filters = request.filters and parse_filters(request.filters, _known(services, space, artifact))
+
+    reader = RowReader(services.database, space.collection_name)
+    index, room = services.indexes.of(space_id, space.dimensions)
+    if index.version < space.version:
+        changed = services.artifacts.changed_since(space_id, index.version)
+        index.catch_up(reader, space.version, changed)
+    # After the index has pinned its generations, so that every row in them is matched.
+    row_ids = reader.matching_ids(request.artifact_id, filters) if filters else None
+    scope = Scope(request.artifact_id, row_ids, by_strategy=request.mode is None)
+    probe = _probe(services, space, index, request, deadline)
+    matches, approximate = index.search(reader, probe, scope, room, deadline)
+
+    ranked = rank(matches, len(probe.terms), request.mode or "hybrid")
+    results = _results(services, reader, _best(ranked, request))
+    if sum(map(answer_bytes, results)) > limits.PAGE_BYTES:
+        raise TooLarge("top_k: these results would pass the 6 MB limit on an answer. Lower it.")
+    return Results(results=results, approximate=approximate)
+
+
+def _known(services: Services, space: Space, artifact: Artifact | None) -> set[str]:
+    if artifact:
+        return artifact.filterable_fields
+    return services.artifacts.filterable_fields(space.memory_space_id)
+
+
+def _probe(
+    services: Services, space: Space, index: SpaceIndex, request: Query, deadline: Deadline
+) -> Probe:
+    types = {kind for name, kind in index.types.items() if request.artifact_id in (None, name)}
+    if request.mode == "semantic" and types == {"keyword"}:
+        raise InvalidInput("mode: the strategy_type here is keyword, so nothing is embedded.")
+    vector = None
+    if request.mode != "keyword" and types - {"keyword"}:
+        embedder = services.embedder(space)
+        vector = embedder.embed([request.query], timeout=max(deadline.remaining / 2, 1))[0]
+    return Probe(
+        terms=np.unique(np.array(terms(request.query), dtype=TERM_TYPE)),
+        keys=np.unique(np.array(keys_in(request.query), dtype=TERM_TYPE)),
+        vector=vector,
+    )
+
+
+def _best(ranked: Iterable[tuple[str, float]], request: Query) -> dict[str, float]:
+    """A record appears once, by its best chunk."""
+    best: dict[str, tuple[str, float]] = {}
+    for row_id, score in ranked:
+        if score < request.min_score or len(best) == request.top_k:
+            break
+        best.setdefault(head_id(row_id), (row_id, score))
+    return dict(best.values())
+
+
+def _results(services: Services, reader: RowReader, scores: dict[str, float]) -> list[Result]:
+    if not scores:
+        return []
+    rows = reader.by_ids({*scores, *map(head_id, scores)})
+    artifacts = services.artifacts.by_ids({row.artifact_id for row in rows.values()})
+    partition_ids = {row.partition_id for row in rows.values()} - {""}
+    partitions = services.partitions.by_ids(partition_ids) if partition_ids else {}
+    results = []
+    for row_id, score in scores.items():
+        row = rows.get(row_id)
+        # Only an artifact's deletion takes rows away from under a search.
+        if row is None or row.head_id not in rows or row.artifact_id not in artifacts:
+            continue
+        artifact = artifacts[row.artifact_id]
+        synced_at = (partitions.get(row.partition_id) or artifact).synced_at
+        results.append(
+            Result(
+                chunk_id=row.chunk_id,
+                artifact_id=row.artifact_id,
+                artifact_name=artifact.name,
+                text=row.text,
+                score=score,
+                locator=row.locator,
+                metadata=row.metadata,
+                primary_key=row.primary_key,
+                record=rows[row.head_id].record,
+                synced_at=synced_at,
+                stale=artifact.is_stale(synced_at),
+            )
+        )
+    return results

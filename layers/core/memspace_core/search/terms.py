@@ -1,0 +1,103 @@
+"""Text as keyword terms. Rows store their terms' hashes, so a change here changes the format."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from zlib import crc32
+
+import Stemmer
+
+# Scripts written without spaces between words: Thai, kana, Han, and Hangul with its particles.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+_WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])+"
+_TOKEN = re.compile(rf"[{_UNSPACED}]+|{_WORD}(?:(?:[-_./@]|:+){_WORD})*")
+_ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+(?:(?:[-_./@]|:+)[A-Za-z0-9]+)*")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_EDGE_PUNCTUATION = "\"'`“”‘’()[]{}<>,;:.!?*¿¡。，、？！"
+_LONGEST_KEY_IN_WORDS = 8
+
+_STOP_WORD_TEXT = """
+a about am an and any are as at be been but by can could did do does for from had has have he her
+him his how i if in into is it its me my of on or our s she should so such t than that the their
+them then there these they this those to was we were what when where which who whom why will with
+would you your
+"""
+_STOP_WORDS = frozenset(_STOP_WORD_TEXT.split())
+
+_local = threading.local()
+
+
+def terms(text: str) -> list[int]:
+    """A hash for each occurrence of each term. An identifier counts whole and in its parts."""
+    tokens = _ASCII_TOKEN.findall(text) if text.isascii() else _TOKEN.findall(_unaccented(text))
+    return [term for token in tokens for term in _token_terms(token)]
+
+
+def key_terms(key_texts: Iterable[str]) -> list[int]:
+    """The terms by which a record is found when a query holds its key."""
+    names = (" ".join(_unaccented(text).casefold().split()) for text in key_texts)
+    return list({_key_term(form) for name in names for form in _with_arn_tail(name)})
+
+
+def keys_in(query: str) -> list[int]:
+    """The key terms of everything in the query that could be a key."""
+    folded = _unaccented(query).casefold()
+    words = folded.split()
+    names = set(_TOKEN.findall(folded))
+    for start in range(len(words)):
+        for end in range(start + 1, min(start + _LONGEST_KEY_IN_WORDS, len(words)) + 1):
+            span = " ".join(words[start:end])
+            names.update((span, span.rstrip(",;.!?"), span.strip(_EDGE_PUNCTUATION)))
+    forms = {form for name in names for form in _with_arn_tail(name)} - _STOP_WORDS
+    return [_key_term(form) for form in forms | {" ".join(words)}]
+
+
+def _key_term(name: str) -> int:
+    return crc32(b"=" + name.strip(_EDGE_PUNCTUATION).encode())
+
+
+def _with_arn_tail(name: str) -> tuple[str, ...]:
+    tail = re.split("[:/]", name.rstrip(":/*"))[-1] if name.startswith("arn:") else ""
+    return (name, tail) if tail else (name,)
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+
+
+@lru_cache(maxsize=100_000)
+def _token_terms(token: str) -> tuple[int, ...]:
+    return tuple(crc32(form.encode()) for form in dict.fromkeys(_forms(token)))
+
+
+def _forms(token: str) -> Iterator[str]:
+    if _IS_UNSPACED.match(token):
+        yield from token
+        yield from (token[index : index + 2] for index in range(len(token) - 1))
+        return
+    words = re.split("[-_./@:]+", token)
+    if len(words) > 1:
+        yield token.casefold()
+        # The segments of an ARN or a path are identifiers of their own.
+        yield from (part.casefold() for part in re.split("[:/]+", token) if part not in words)
+    for word in words:
+        for form in (word, *_CAMEL_HUMP.split(word)):
+            yield from _word_forms(form.casefold())
+
+
+def _word_forms(word: str) -> Iterator[str]:
+    if word in _STOP_WORDS:
+        return
+    if not hasattr(_local, "stemmer"):
+        _local.stemmer = Stemmer.Stemmer("english")
+    yield _local.stemmer.stemWord(word) if word.isalpha() else word
+    # A product is often named without its version: Log4j for Log4j2.
+    name = word.rstrip("0123456789")
+    if len(name) >= 3 and 0 < len(word) - len(name) <= 2:
+        yield from _word_forms(name)

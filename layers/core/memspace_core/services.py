@@ -1,0 +1,64 @@
+"""The adapters that use cases work through, and the one place where they are built."""
+
+import os
+from functools import cache
+
+from memspace_core.limits import MB
+from memspace_core.providers.catalog import Providers
+from memspace_core.providers.models import ChatModel, Embedder
+from memspace_core.search.resident import IndexCache
+from memspace_core.settings import Settings
+from memspace_core.spaces.space import Space
+from memspace_core.storage import schema
+from memspace_core.storage.artifacts import ArtifactStore, PartitionStore
+from memspace_core.storage.bucket import Bucket
+from memspace_core.storage.chores import ChoreStore
+from memspace_core.storage.database import Database
+from memspace_core.storage.jobs import JobStore, LeaseStore
+from memspace_core.storage.nodes import NodeStore, OutputStore
+from memspace_core.storage.queues import Queues
+from memspace_core.storage.runs import RunStore
+from memspace_core.storage.spaces import SpaceStore
+from memspace_core.storage.tenants import TenantStore
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = database = Database(settings)
+        try:
+            schema.prepare(database)
+        except BaseException:
+            database.close()
+            raise
+        self.transact = database.transact
+        self.tenants = TenantStore(database)
+        self.spaces = SpaceStore(database)
+        self.artifacts = ArtifactStore(database)
+        self.partitions = PartitionStore(database)
+        self.runs = RunStore(database)
+        self.nodes = NodeStore(database)
+        self.outputs = OutputStore(database)
+        self.jobs = JobStore(database)
+        self.leases = LeaseStore(database)
+        self.chores = ChoreStore(database)
+        self.bucket = Bucket(settings.bucket)
+        self.queues = Queues(settings.queue_urls, settings.dead_letter_urls)
+        self.providers = Providers(settings.config.integrations)
+        self.indexes = IndexCache(settings.index_cache_mb * MB)
+
+    def embedder(self, space: Space) -> Embedder:
+        """The model that the space is pinned to, whatever its integration names today."""
+        integration = self.providers.find(space.integration_type, space.account_id)
+        return self.providers.embedder(
+            integration, model=space.embedding_model, dimensions=space.dimensions
+        )
+
+    def chat(self, space: Space) -> ChatModel | None:
+        return self.providers.chat(self.providers.find(space.integration_type, space.account_id))
+
+
+@cache
+def services() -> Services:
+    """Built at first use, and kept for the life of the process."""
+    return Services(Settings.from_environment(os.environ))

@@ -1,0 +1,35 @@
+"""The one way from a caller to a space or an artifact. Another tenant's don't exist."""
+
+from memspace_core.access.caller import Caller
+from memspace_core.errors import InvalidInput, NotFound
+from memspace_core.knowledge.artifact import Artifact, Origin
+from memspace_core.services import Services
+from memspace_core.spaces.space import Space
+
+
+def space_for(services: Services, caller: Caller, space_id: str) -> Space:
+    space = services.spaces.get(space_id)
+    if space is None or space.tenant != caller.tenant:
+        raise no_such_space(space_id)
+    return space
+
+
+def artifact_in(
+    services: Services, space: Space, artifact_id: str, origin: Origin | None = None
+) -> Artifact:
+    artifact = services.artifacts.get(artifact_id)
+    if artifact is None or artifact.memory_space_id != space.memory_space_id:
+        raise no_such_artifact(artifact_id)
+    if origin and artifact.origin != origin:
+        raise InvalidInput(
+            f"artifact_id: this needs an artifact of origin {origin}, not {artifact.origin}."
+        )
+    return artifact
+
+
+def no_such_space(space_id: str) -> NotFound:
+    return NotFound(f"There is no memory space '{space_id}'.")
+
+
+def no_such_artifact(artifact_id: str) -> NotFound:
+    return NotFound(f"There is no artifact '{artifact_id}' in this space.")

@@ -1,0 +1,72 @@
+"""A space, and the names that are made for it."""
+
+import re
+import secrets
+import string
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, StringConstraints
+
+from memspace_core.config import IntegrationType
+from memspace_core.shapes import Request
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=5, max_length=256)]
+Description = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=20, max_length=4096)
+]
+
+
+class NewSpace(Request):
+    name: Name
+    description: Description
+    integration_type: IntegrationType | None = None
+    account_id: str | None = None
+    mask_credentials: bool = True
+
+
+class SpaceChanges(Request):
+    name: Name | None = None
+    description: Description | None = None
+    mask_credentials: bool | None = None
+
+
+class _SpaceFacts(BaseModel):
+    memory_space_id: str
+    name: str
+    description: str
+    integration_type: IntegrationType
+    account_id: str
+    collection_name: str
+    embedding_model: str
+    dimensions: int
+    mask_credentials: bool
+    created_at: datetime
+    updated_at: datetime
+
+
+class Space(_SpaceFacts):
+    tenant: str
+    #: Raised whenever what a search would see changes.
+    version: int = 0
+    deleted: bool = False
+
+
+class Counts(BaseModel):
+    #: By `sync_status`.
+    artifacts: dict[str, int]
+
+
+class SpaceView(_SpaceFacts):
+    counts: Counts
+
+
+def new_space_id(name: str) -> str:
+    """In AgentCore's pattern: a letter, word characters, a dash and ten alphanumerics."""
+    stem = re.sub(r"[^a-z0-9]+", "_", name.lower()).lstrip("_0123456789")[:32].rstrip("_")
+    suffix = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(10))
+    return f"{stem or 'space'}-{suffix}"
+
+
+def collection_name(provider: str, tenant: str, space_id: str) -> str:
+    return f"{provider}_memory_space_{re.sub(r'[^A-Za-z0-9_]', '_', tenant)}_{space_id}"

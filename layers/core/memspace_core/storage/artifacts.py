@@ -1,0 +1,178 @@
+"""Artifacts and their partitions."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from memspace_core.knowledge.artifact import (
+    Artifact,
+    Partition,
+    Run,
+    Source,
+    SyncStatus,
+    sync_status,
+)
+from memspace_core.knowledge.strategy import StrategyType
+from memspace_core.shapes import Position
+from memspace_core.storage.database import Database, Document
+from memspace_core.storage.queries import prefix_range
+from memspace_core.storage.table import Table
+
+
+def _live(artifact_id: str) -> Document:
+    return {"_id": artifact_id, "deleted": False}
+
+
+def _in_space(space_id: str) -> Document:
+    return {"memory_space_id": space_id, "deleted": False}
+
+
+def _with_status(status: SyncStatus) -> Document:
+    if status in ("queued", "syncing"):
+        return {"open_runs": {"$gt": 0}, "syncing": status == "syncing"}
+    return {"open_runs": 0, "outcome": None if status == "never_synced" else status}
+
+
+class ArtifactStore:
+    def __init__(self, database: Database) -> None:
+        self._table = Table(
+            database, "artifacts", Artifact, "artifact_id", as_text=("metadata", "last_sync")
+        )
+
+    def add(self, artifact: Artifact) -> bool:
+        """False if a live artifact of its space has its address."""
+        taken = {"memory_space_id": artifact.memory_space_id, "address": artifact.address}
+        return self._table.add(artifact, unless=taken)
+
+    def get(self, artifact_id: str) -> Artifact | None:
+        return self._table.get(_live(artifact_id))
+
+    def get_even_deleted(self, artifact_id: str) -> Artifact | None:
+        return self._table.get({"_id": artifact_id})
+
+    def at(self, space_id: str, address: str) -> Artifact | None:
+        return self._table.get({**_in_space(space_id), "address": address})
+
+    def by_ids(self, artifact_ids: Iterable[str]) -> dict[str, Artifact]:
+        found = self._table.find({"_id": {"$in": list(artifact_ids)}, "deleted": False})
+        return {artifact.artifact_id: artifact for artifact in found}
+
+    def fed_by(self, tenant: str, source: Source) -> list[Artifact]:
+        node = {"source.bot_id": source.bot_id, "source.node_id": source.node_id}
+        return self._table.find({"tenant": tenant, **node, "deleted": False}, [("_id", 1)])
+
+    def all_in(self, space_id: str, after: str = "") -> Iterator[Artifact]:
+        return self._table.walk(_in_space(space_id), after)
+
+    def page(
+        self,
+        space_id: str,
+        status: SyncStatus | None,
+        name_prefix: str | None,
+        after: Position | None,
+        limit: int,
+    ) -> list[Artifact]:
+        query = _in_space(space_id) | (_with_status(status) if status else {})
+        if name_prefix:
+            query["name"] = prefix_range(name_prefix)
+        return self._table.page(query, "name", after, limit)
+
+    def count_by_status(self, space_id: str) -> dict[str, int]:
+        state = {"open": {"$gt": ["$open_runs", 0]}, "syncing": "$syncing", "outcome": "$outcome"}
+        counts: Counter[str] = Counter()
+        for group in self._table.collection.aggregate(
+            [{"$match": _in_space(space_id)}, {"$group": {"_id": state, "count": {"$sum": 1}}}]
+        ):
+            found = group["_id"]
+            status = sync_status(found["open"], found["syncing"], found.get("outcome"))
+            counts[status] += group["count"]
+        return dict(counts)
+
+    def filterable_fields(self, space_id: str) -> set[str]:
+        return {
+            name
+            for field in ("declared_fields", "synced_fields")
+            for name in self._table.distinct(field, _in_space(space_id))
+        }
+
+    def changed_since(self, space_id: str, version: int) -> dict[str, tuple[int, StrategyType]]:
+        """The generation and type of each artifact that has changed. A deleted one is at 0."""
+        return {
+            found["_id"]: (
+                0 if found["deleted"] else found["generation"],
+                (found.get("embedding_strategy") or {}).get("strategy_type", "hybrid"),
+            )
+            for found in self._table.collection.find(
+                {"memory_space_id": space_id, "space_version": {"$gt": version}},
+                ["generation", "deleted", "embedding_strategy.strategy_type"],
+            )
+        }
+
+    def change(self, artifact_id: str, fields: Mapping[str, Any]) -> Artifact | None:
+        return self._table.update_and_get(_live(artifact_id), fields)
+
+    def publish(self, artifact_id: str, base_generation: int, fields: Mapping[str, Any]) -> bool:
+        return self._table.update({**_live(artifact_id), "generation": base_generation}, fields)
+
+    def count_run_in(self, artifact_id: str) -> bool:
+        return self._table.update(_live(artifact_id), {}, inc={"open_runs": 1})
+
+    def count_run_out(self, run: Run, fields: Mapping[str, Any]) -> None:
+        failed: Document = {}
+        if run.partition_id and run.status in ("synced", "failed"):
+            operator = "addToSet" if run.status == "failed" else "pull"
+            failed = {operator: {"failed_partitions": run.partition_id}}
+        self._table.update(
+            _live(run.artifact_id), {**fields, "syncing": False}, inc={"open_runs": -1}, **failed
+        )
+
+    def raise_swept_generation(self, artifact_id: str, generation: int) -> None:
+        self._table.update({"_id": artifact_id}, {}, max={"swept_generation": generation})
+
+    def bury(self, artifact_id: str, space_version: int, *, open_runs: int | None = None) -> bool:
+        """Leave a tombstone that holds ids alone; with `open_runs`, only if it has that many."""
+        condition = _live(artifact_id) | ({} if open_runs is None else {"open_runs": open_runs})
+        gone = dict.fromkeys(("filename", "embedding_strategy", "last_sync", "text_template"))
+        blank: Document = {"name": "", "description": "", "metadata": {}, **gone}
+        unfilterable: Document = {"declared_fields": [], "synced_fields": []}
+        tombstone = {"deleted": True, "address": artifact_id, "space_version": space_version}
+        return self._table.update(condition, {**blank, **unfilterable, **tombstone})
+
+
+class PartitionStore:
+    def __init__(self, database: Database) -> None:
+        self._table = Table(
+            database, "partitions", Partition, "partition_id", as_text=("partition", "last_sync")
+        )
+
+    def get(self, partition_id: str) -> Partition | None:
+        return self._table.get({"_id": partition_id})
+
+    def by_ids(self, partition_ids: Iterable[str]) -> dict[str, Partition]:
+        found = self._table.find({"_id": {"$in": list(partition_ids)}})
+        return {partition.partition_id: partition for partition in found}
+
+    def put(self, partition: Partition) -> None:
+        self._table.put(partition)
+
+    def record_run(self, fresh: Partition, run: Run) -> None:
+        """Show a finished run on its partition, which is `fresh` if the run is its first."""
+        self._table.add(fresh)
+        revived = {"deleted": False} if run.status == "failed" else {}
+        self._table.update({"_id": fresh.partition_id}, {"last_sync": run.view(), **revived})
+
+    def page(self, artifact_id: str, after: Position | None, limit: int) -> list[Partition]:
+        query = {"artifact_id": artifact_id, "deleted": False}
+        return self._table.find(
+            query | ({"_id": {"$gt": after[0]}} if after else {}), [("_id", 1)], limit + 1
+        )
+
+    def summary_of_others(self, partition: Partition) -> tuple[datetime | None, list[str]]:
+        """The oldest confirmation, and the filterable fields, of its artifact's other ones."""
+        others = {"artifact_id": partition.artifact_id, "_id": {"$ne": partition.partition_id}}
+        oldest = self._table.get({**others, "synced_at": {"$ne": None}}, [("synced_at", 1)])
+        return oldest.synced_at if oldest else None, self._table.distinct("synced_fields", others)
+
+    def delete_all(self, artifact_id: str) -> None:
+        self._table.delete({"artifact_id": artifact_id})

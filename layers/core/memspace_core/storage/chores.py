@@ -1,0 +1,58 @@
+"""Tidying that must wait until no reader or writer can still want what it removes."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel
+
+from memspace_core.ids import new_id
+from memspace_core.storage.database import Database
+from memspace_core.storage.table import Table
+from memspace_core.times import now
+
+#: Longer than any invocation lasts, and than anyone should take to page through a list.
+GRACE = timedelta(hours=1)
+
+
+class Chore(BaseModel):
+    chore_id: str
+    space_id: str
+    due_at: datetime
+    #: Remove this artifact's rows that died in or before `generation`.
+    artifact_id: str | None = None
+    generation: int = 0
+    #: Or see whether any row still uses these vectors.
+    text_hashes: list[str] = []
+
+
+class ChoreStore:
+    def __init__(self, database: Database) -> None:
+        self._table = Table(database, "chores", Chore, "chore_id")
+
+    def sweep_later(self, space_id: str, artifact_id: str, generation: int) -> None:
+        self._table.add(
+            Chore(
+                chore_id=new_id("cho"),
+                space_id=space_id,
+                due_at=now() + GRACE,
+                artifact_id=artifact_id,
+                generation=generation,
+            )
+        )
+
+    def review_vectors(self, space_id: str, text_hashes: Collection[str], due_at: datetime) -> None:
+        if text_hashes:
+            self._table.add(
+                Chore(
+                    chore_id=new_id("cho"),
+                    space_id=space_id,
+                    due_at=due_at,
+                    text_hashes=list(text_hashes),
+                )
+            )
+
+    def next_due(self, moment: datetime) -> Chore | None:
+        return self._table.get({"due_at": {"$lte": moment}}, [("due_at", 1)])
+
+    def done(self, chore: Chore) -> None:
+        self._table.delete({"_id": chore.chore_id})

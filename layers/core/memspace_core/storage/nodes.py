@@ -1,0 +1,85 @@
+"""The nodes heard from, the events refused, and the index of stored outputs."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from memspace_core.knowledge.artifact import Partition
+from memspace_core.knowledge.node import Node, Rejection, StoredOutput, partition_key
+from memspace_core.shapes import Position
+from memspace_core.storage.database import Database
+from memspace_core.storage.table import Table
+
+
+class NodeStore:
+    def __init__(self, database: Database) -> None:
+        self._nodes = Table(database, "nodes", Node, "stream")
+        self._rejections = Table(database, "rejections", Rejection, "event_id")
+
+    def hear(self, node: Node) -> None:
+        if self._nodes.add(node):
+            return
+        not_newer = {"_id": node.stream, "last_completed_at": {"$lte": node.last_completed_at}}
+        if not self._nodes.update(not_newer, node.model_dump(exclude={"stream"})):
+            self._nodes.update({"_id": node.stream}, {"last_heard_at": node.last_heard_at})
+
+    def page(self, tenant: str, after: Position | None, limit: int) -> list[Node]:
+        return self._nodes.page({"tenant": tenant}, "bot_id", after, limit)
+
+    def reject(self, rejection: Rejection) -> None:
+        self._rejections.add(rejection)
+
+    def rejections(self, tenant: str, limit: int) -> list[Rejection]:
+        query = {"tenant": {"$in": [tenant, None]}}
+        return self._rejections.find(query, [("received_at", -1)], limit)
+
+
+class OutputStore:
+    def __init__(self, database: Database) -> None:
+        self._table = Table(database, "outputs", StoredOutput, "output_id", as_text=("partition",))
+
+    def add(self, output: StoredOutput) -> bool:
+        return self._table.add(output)
+
+    def get(self, output_id: str) -> StoredOutput | None:
+        return self._table.get({"_id": output_id})
+
+    def is_superseded(self, output: StoredOutput) -> bool:
+        query = {"stream": output.stream, "partition_key": output.partition_key}
+        return self._table.get({**query, "mark": {"$gt": output.mark}}) is not None
+
+    def latest_before(
+        self, stream: str, partition: Partition, moment: datetime
+    ) -> StoredOutput | None:
+        query = {"stream": stream, "partition_key": partition_key(partition.partition)}
+        return self._table.get({**query, "received_at": {"$lte": moment}}, [("mark", -1)])
+
+    def previous(self, output: StoredOutput) -> StoredOutput | None:
+        query = {"stream": output.stream, "partition_key": output.partition_key}
+        return self._table.get({**query, "mark": {"$lt": output.mark}}, [("mark", -1)])
+
+    def recent(self, stream: str, execution_id: str | None, limit: int) -> list[StoredOutput]:
+        query = {"stream": stream} | ({"execution_id": execution_id} if execution_id else {})
+        return self._table.find(query, [("mark", -1)], limit)
+
+    def latest_of_each_partition(self, streams: Sequence[str]) -> list[StoredOutput]:
+        groups = self._table.collection.aggregate(
+            [
+                {"$match": {"stream": {"$in": list(streams)}}},
+                {"$sort": {"mark": -1}},
+                {"$group": {"_id": "$partition_key", "latest": {"$first": "$_id"}}},
+            ]
+        )
+        latest = {"_id": {"$in": [group["latest"] for group in groups]}}
+        return self._table.find(latest, [("mark", 1)])
+
+    def due(self, moment: datetime, limit: int) -> list[StoredOutput]:
+        return self._table.find({"review_at": {"$lte": moment}}, [("review_at", 1)], limit)
+
+    def review_later(self, output_id: str, moment: datetime) -> None:
+        self._table.update({"_id": output_id}, {"review_at": moment})
+
+    def delete(self, output_id: str) -> None:
+        self._table.delete({"_id": output_id})
+
+    def delete_stream(self, stream: str) -> None:
+        self._table.delete({"stream": stream})

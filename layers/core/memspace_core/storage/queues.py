@@ -1,0 +1,50 @@
+"""The queues, whose messages only wake jobs, and their dead letters."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from memspace_core.storage import aws_clients
+
+if TYPE_CHECKING:
+    from mypy_boto3_sqs import SQSClient
+
+_LONGEST_DELAY_SECONDS = 900
+
+
+class DeadLetter(NamedTuple):
+    queue: str
+    body: str
+    receipt: str
+
+
+class Queues:
+    def __init__(self, urls: Mapping[str, str], dead_letter_urls: Mapping[str, str]) -> None:
+        self._urls = urls
+        self._dead_letter_urls = dead_letter_urls
+
+    @cached_property
+    def _sqs(self) -> "SQSClient":
+        sqs: SQSClient = aws_clients.client("sqs")
+        return sqs
+
+    def wake(self, queue: str, job_id: str, delay_seconds: int = 0) -> None:
+        self._sqs.send_message(
+            QueueUrl=self._urls[queue],
+            MessageBody=json.dumps({"job_id": job_id}),
+            DelaySeconds=min(delay_seconds, _LONGEST_DELAY_SECONDS),
+        )
+
+    def dead_letters(self, queue: str) -> list[DeadLetter]:
+        answer = self._sqs.receive_message(
+            QueueUrl=self._dead_letter_urls[queue], MaxNumberOfMessages=10, VisibilityTimeout=300
+        )
+        return [
+            DeadLetter(queue, m["Body"], m["ReceiptHandle"]) for m in answer.get("Messages", [])
+        ]
+
+    def discard(self, letter: DeadLetter) -> None:
+        self._sqs.delete_message(
+            QueueUrl=self._dead_letter_urls[letter.queue], ReceiptHandle=letter.receipt
+        )

@@ -1,0 +1,80 @@
+"""Runs, and the keys that each one changed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from memspace_core.knowledge.artifact import Change, Run
+from memspace_core.shapes import Position
+from memspace_core.storage.database import Database
+from memspace_core.storage.table import Table
+from memspace_core.times import now
+
+_OPEN = {"$in": ["queued", "syncing"]}
+
+
+class _ChangeBatch(BaseModel):
+    #: The run's id and the batch's offset, so that ids sort as batches do.
+    batch_id: str
+    artifact_id: str
+    generation: int
+    changes: list[Change]
+    created_at: datetime
+
+
+class RunStore:
+    def __init__(self, database: Database) -> None:
+        self._runs = Table(database, "runs", Run, "run_id", as_text=("partition",))
+        self._changes = Table(database, "changes", _ChangeBatch, "batch_id", as_text=("changes",))
+
+    def add(self, run: Run) -> bool:
+        return self._runs.add(run)
+
+    def get(self, run_id: str) -> Run | None:
+        return self._runs.get({"_id": run_id})
+
+    def page(self, artifact_id: str, after: Position | None, limit: int) -> list[Run]:
+        query = {"artifact_id": artifact_id}
+        return self._runs.page(query, "created_at", after, limit, newest=True)
+
+    def change_open(self, run_id: str, fields: Mapping[str, Any]) -> Run | None:
+        return self._runs.update_and_get({"_id": run_id, "status": _OPEN}, fields)
+
+    def reopen(self, run_id: str) -> bool:
+        fields = {"status": "queued", "error": None, "finished_at": None, "created_at": now()}
+        return self._runs.update({"_id": run_id, "status": "failed"}, fields)
+
+    def delete_open(self, run_id: str) -> bool:
+        return self._runs.delete({"_id": run_id, "status": _OPEN}) == 1
+
+    def stage_changes(
+        self, run: Run, generation: int, offset: int, changes: Sequence[Change]
+    ) -> None:
+        self._changes.put(
+            _ChangeBatch(
+                batch_id=f"{run.run_id}.{offset:09d}",
+                artifact_id=run.artifact_id,
+                generation=generation,
+                changes=list(changes),
+                created_at=now(),
+            )
+        )
+
+    def clear_unpublished_changes(self, artifact_id: str, generation: int) -> None:
+        self._changes.delete({"artifact_id": artifact_id, "generation": {"$gt": generation}})
+
+    def changes(self, run_id: str, after: Position | None) -> Iterator[tuple[Position, Change]]:
+        """Each change from past `after`, with its own position."""
+        ids = {"$gte": max(after[0] if after else "", f"{run_id}."), "$lt": f"{run_id}/"}
+        while batch := self._changes.get({"_id": ids}, [("_id", 1)]):
+            for index, change in enumerate(batch.changes):
+                position = [batch.batch_id, f"{index:06d}"]
+                if after is None or position > after:
+                    yield position, change
+            ids = {"$gt": batch.batch_id, "$lt": f"{run_id}/"}
+
+    def delete_all(self, artifact_id: str) -> None:
+        self._runs.delete({"artifact_id": artifact_id})
+        self._changes.delete({"artifact_id": artifact_id})

@@ -1,0 +1,59 @@
+"""Tenants, tokens and idempotency keys."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from memspace_core.access.caller import Tenant, Token
+from memspace_core.errors import Conflict
+from memspace_core.ids import digest
+from memspace_core.storage.database import Database
+from memspace_core.storage.table import Table
+from memspace_core.times import now
+
+
+class _Claim(BaseModel):
+    claim_id: str
+    request: str
+    created_id: str
+    created_at: datetime
+
+
+class TenantStore:
+    def __init__(self, database: Database) -> None:
+        self._tenants = Table(database, "tenants", Tenant, "root_user_id")
+        self._tokens = Table(database, "tokens", Token, "token_id")
+        self._claims = Table(database, "idempotency", _Claim, "claim_id")
+
+    def add(self, tenant: Tenant) -> None:
+        self._tenants.add(tenant)
+
+    def exists(self, root_user_id: str) -> bool:
+        return self._tenants.get({"_id": root_user_id}) is not None
+
+    def sole(self) -> str | None:
+        """The deployment's tenant, if it has exactly one."""
+        tenants = self._tenants.find({}, limit=2)
+        return tenants[0].root_user_id if len(tenants) == 1 else None
+
+    def add_token(self, token: Token) -> None:
+        self._tokens.add(token)
+
+    def token(self, secret_hash: str) -> Token | None:
+        return self._tokens.get({"secret_hash": secret_hash})
+
+    def id_for(self, scope: str, key: str | None, request: BaseModel, fresh_id: str) -> str:
+        """`fresh_id`, or the id that an earlier request with this idempotency key was given."""
+        if key is None:
+            return fresh_id
+        claim = _Claim(
+            claim_id=digest(scope, type(request).__name__, key),
+            request=digest(request.model_dump(mode="json")),
+            created_id=fresh_id,
+            created_at=now(),
+        )
+        self._claims.add(claim)
+        first = self._claims.get({"_id": claim.claim_id}) or claim
+        if first.request != claim.request:
+            raise Conflict("This Idempotency-Key was used with a different request.")
+        return first.created_id

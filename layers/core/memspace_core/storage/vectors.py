@@ -1,0 +1,66 @@
+"""A space's vectors: one document for each text, whose id is the text's hash.
+
+They are kept apart from rows, so that a row can be rewritten, or staged and cleared, without
+embedding its text again or touching the vector index.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from pymongo.errors import BulkWriteError
+
+from memspace_core.providers.models import Vectors
+from memspace_core.search.segment import VECTOR_TYPE
+from memspace_core.storage.database import Database, Document
+
+_DUPLICATE_KEY = 11000
+
+
+def _these(text_hashes: Collection[str]) -> Document:
+    return {"_id": {"$in": list(text_hashes)}}
+
+
+class VectorStore:
+    def __init__(self, database: Database, name: str) -> None:
+        self._collection = database[name]
+
+    def reserve(self, text_hashes: Collection[str]) -> set[str]:
+        """Those that have a vector, each now safe from removal for at least the grace period."""
+        found = list(self._collection.find(_these(text_hashes), ["unused_since"]))
+        kept = {vector["_id"] for vector in found if "unused_since" not in vector}
+        if condemned := {vector["_id"] for vector in found} - kept:
+            self._collection.update_many(_these(condemned), {"$unset": {"unused_since": ""}})
+            kept.update(self._collection.distinct("_id", _these(condemned)))
+        return kept
+
+    def add(self, text_hashes: Sequence[str], vectors: Vectors) -> None:
+        # DocumentDB indexes only the array, and the packed form loads ten times faster.
+        documents = [
+            {"_id": name, "kind": "vector", "embedding": row.tolist(), "packed": row.tobytes()}
+            for name, row in zip(text_hashes, vectors.astype(VECTOR_TYPE), strict=True)
+        ]
+        try:
+            self._collection.insert_many(documents, ordered=False)
+        except BulkWriteError as error:
+            # Another worker embedded the same text meanwhile.
+            faults = error.details["writeErrors"]
+            if not faults or any(fault["code"] != _DUPLICATE_KEY for fault in faults):
+                raise
+
+    def packed(self, text_hashes: Collection[str]) -> dict[str, bytes]:
+        found = self._collection.find(_these(text_hashes), ["packed"])
+        return {vector["_id"]: vector["packed"] for vector in found}
+
+    def review(self, text_hashes: Collection[str], moment: datetime, before: datetime) -> list[str]:
+        """Remove the vectors that no row uses and that were found so by `before`; mark the rest.
+
+        Gives those that are to be looked at again. The two steps are what make it safe against
+        a sync that has found a vector and has yet to write the row that uses it.
+        """
+        in_use = self._collection.distinct("text_hash", {"text_hash": {"$in": list(text_hashes)}})
+        unused = _these(set(text_hashes) - set(in_use))
+        self._collection.delete_many({**unused, "unused_since": {"$lte": before}})
+        self._collection.update_many(
+            {**unused, "unused_since": {"$exists": False}}, {"$set": {"unused_since": moment}}
+        )
+        return self._collection.distinct("_id", unused)
