@@ -44,8 +44,8 @@ def load_runbooks(tour: Tour) -> None:
 
 
 def ask_the_runbooks(tour: Tour) -> None:
-    _ask(tour, "Someone committed their AWS credentials to GitHub. What do I do first?")
-    _ask(tour, "How do I make the standby take over from the primary?")
+    _ask(tour, "Someone pushed an access key to GitHub. What should I do?")
+    _ask(tour, "The primary database is not responding. When do we fail over?")
 
 
 def load_inventory(tour: Tour) -> None:
@@ -126,9 +126,8 @@ def _ask(tour: Tour, question: str) -> None:
     if record := best.get("record"):
         text, place = "{name}: {purpose} ({state})".format(**record), best["primary_key"]
     else:
-        lines = (line for line in best["text"].splitlines() if not line.startswith("#"))
-        text = textwrap.shorten(" ".join(lines), 260, placeholder=" ...")
-        place = ", ".join(f"{kind} {value}" for kind, value in best["locator"].items() if value)
+        place = best["locator"]["heading"]
+        text = textwrap.shorten(best["text"].removeprefix(place), 270, placeholder=" ...")
     for line in textwrap.wrap(text, 92, initial_indent="A: ", subsequent_indent="   "):
         _say(line)
     _say(click.style(f"   [{best['artifact_name']}, {place}; score {best['score']:.2f}]", dim=True))
