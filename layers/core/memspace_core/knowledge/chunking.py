@@ -1,4 +1,4 @@
-"""Chunks that stand alone: each says which headings it is under, and which columns its rows have."""
+"""Chunks that stand alone: each names the headings it is under and its rows' columns."""
 
 from collections.abc import Iterator
 from itertools import chain, zip_longest

@@ -55,9 +55,14 @@ _PUTTY_KEY = re.compile(r"Private-Lines: \d+\s+((?:[A-Za-z0-9/+=]{4,}+\s*\n)+)")
 _FORTY = re.compile(r"(?<![A-Za-z0-9/+])[A-Za-z0-9/+]{40}(?![A-Za-z0-9/+=])")
 _RUNS = re.compile(r"[a-z]+|[A-Z]+|[0-9]+|.")
 
-_URL_PASSWORD = re.compile(r"://[^\s:/?#\"'<>\[]{0,128}:([^\s/\"<>]{1,256})@(?=[\w\[${<])")
+_NOT_A_PORT = r"(?!\d{1,5}[/?#,]|[$<{]\w*[}>]?/)"
+_URL_PASSWORD = re.compile(
+    r"://[^\s:/?#\"'<>\[]{0,128}:" + _NOT_A_PORT + r"([^\s/\"<>]{1,256})@(?!sha256:)(?=[\w\[${<])"
+)
 # Passwords with a slash aren't valid in a URL, but are pasted into database URLs all the same.
-_URL_SLASHED = re.compile(r"://[\w.-]{1,64}:(?!\d{1,5}/|[$<{])([^\s@\"'<>]{1,128})@(?=[\w-]+[.:/])")
+_URL_SLASHED = re.compile(
+    r"://[\w.-]{1,64}:" + _NOT_A_PORT + r"([^\s@\"'<>]{1,128})@(?!sha256:)(?=\w)"
+)
 _WEBHOOK = re.compile(
     r"://(?:hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/webhooks/)"
     r"[A-Z0-9/]{8,60}/([\w-]{20,})"
@@ -68,7 +73,8 @@ _BEARER = re.compile(
 )
 
 _NAME_END = r"pass(?:word|wd|phrase)?|pwd|secret(?:_?string)?|token|key"
-_NAME_BEFORE = re.compile(r"(?:[A-Za-z]{1,12} ){0,2}[\w.-]{0,64}\Z")
+#: A name and two words before it, matched on the text reversed.
+_NAME_BEFORE = re.compile(r"[\w.-]*(?: [A-Za-z]{1,12}){0,2}")
 _VALUE = r"""(?:\\?"(?P<double>[^"\n]{1,4096}?)\\?"|'(?P<single>[^'\n]{1,4096})'|"""
 _VALUE += r"(?P<bare>[^\s\"'`]{1,4096}))"
 _ASSIGNED = re.compile(
@@ -91,19 +97,31 @@ _NAMED_KINDS = (
 _NAMED = re.compile("|".join(f"((?:{pattern})$)" for _, pattern in _NAMED_KINDS))
 # Paging and idempotency tokens, and settings that are about a credential.
 _NOT_SECRET = re.compile(
-    r"(?:next|page|paging|pagination|continuation|client|request|idempotency|starting|forward|"
-    r"backward|change|lock|sync|cancellation)token$|^(?:has|is|use|require|allow|enable|manage)"
-    r"(?!r)|existingsecret$"
+    r"(?:next|page|paging|pagination|continuation|client|request|idempotency|starting|forward"
+    r"|backward|change|lock|sync|update|resume|sequence|action|verification|cancellation)token$"
+    r"|^(?:has(?!h|ura)|is(?!s)|use(?!r)|require|allow|enable|manage(?!r|ment)|subjectfrom)"
+    r"|existingsecret$"
 )
 _PLACEHOLDER = re.compile(
-    r"\[masked:|\$[{(]|\$[A-Za-z_]+$|\$[A-Z_0-9]+$|\{\{|#\{|<.*>|[<\[(][A-Za-z _-]*$|%\(|%\w+%$|%s$|"
-    r"\{\w*\}$|\[[A-Za-z _-]*\]$|![A-Z][a-z]|[*&][a-z_-]+$|[|>][+-]?$|arn:aws|\w+://|~?\.{0,2}/[a-z]+/|"
-    r"(?:var|local|data|module|self|os|process|config|settings|args|secrets|env)\.|[a-z_][\w.]*[(\[]"
-    r"(?:$|[\w., ]*[)\]])|(?:[A-Z]+_)+[A-Z]+$|[\W_xX]*$|.*(?:\.\.\.|…|\*\*\*|[xX]{6})|"
-    r"(?i:(?:your|my|the|example|insert|enter|replace)[-_ ]?(?:[a-z]+[-_ ])*"
-    r"(?:password|secret|token|key|here|me)$|(?:pass(?:word|wd)?|pwd|secret|token|changeme|"
-    r"redacted|hidden|masked|none|null|nil|true|false|yes|no|n/a|tbd|todo|required|optional|"
-    r"enabled|disabled|str|string|unknown|not_supported)$)"
+    r"""
+      \[masked:
+    | \$[{(] | \$(?:[A-Za-z_]+|[A-Z_0-9]+)$ | [{\#]\{ | \{[\w.]*\}?$ | %\( | %\w+%$    # variables
+    | <.*> | [<\[(][A-Za-z _-]*[\])]?$ | (?:[A-Z]+_)+[A-Z]+$                         # fill-ins
+    | ![A-Za-z]+$ | [*&][a-z_-]+$                                  # YAML's tags and aliases
+    | arn:aws | \w+:// | ~?\.{0,2}/[a-z]+/                         # where it is kept
+    | (?:var|local|data|module|self|os|process|config|settings|args|secrets|env)\.
+    | [\W_xX]*$ | .*(?:\.\.\.|…|\*\*\*|[xX]{6})                    # already blanked out
+    | (?i:(?:your|my|the|example|insert|enter|replace)[-_ ]?(?:[a-z]+[-_ ])*
+        (?:password|secret|token|key|here|me)$)
+    | (?i:(?:pass(?:word|wd|phrase)?|pwd|secret|token|changeme|redacted|hidden|masked|none|null
+        |true|false|tbd|todo|required|optional|enabled|disabled|string|bool|value|unknown
+        |not_supported)$)
+    """,
+    re.VERBOSE,
+)
+#: Unquoted, these are a program's way to get a credential: a call, a subscript or a variable.
+_CODE = re.compile(
+    r"[A-Za-z_]+(?:[\w]*\.[A-Za-z_]\w*)*[(\[]|[a-z_]\w*[_.][\w.]*[a-z_.]{3}[A-Za-z_]*$"
 )
 _WORDY = re.compile(r"[(\"']?[^\W\d_]+(?:[-_./ ][^\W\d_]+)*[.,:;!?)]*")
 
@@ -209,10 +227,12 @@ def _in_urls(text: str) -> Iterator[Found]:
 def _secret_keys(text: str, lowered: str, found: list[Found]) -> list[Found]:
     """An AWS secret key is any 40 base64 characters, so it counts only near a sign of one."""
     signs = [item.start for item in found if item.kind == "access-key"]
-    signs += [match.start() for match in re.finditer("secret", lowered)]
+    signs += [match.start() for match in re.finditer("secret(?<!masked:secret)", lowered)]
     keys, searched = [], 0
     for sign in sorted(signs):
-        end = sign + 240
+        if sign + 120 < searched:
+            continue
+        end = sign + 360
         for match in _FORTY.finditer(text, max(searched, sign - 120), end + 41):
             if match.start() < end and is_secret_key(match.group()):
                 keys.append(Found(*match.span(), "secret-key"))
@@ -235,18 +255,26 @@ def _named(text: str, lowered: str) -> Iterator[Found]:
             continue
         match = _ASSIGNED.match(text, after) or _PAIRED.match(text, after)
         match = match or _ARGUMENT.match(text, after)
-        before = match and _NAME_BEFORE.search(text[max(0, after - 90) : after])
+        before = match and _NAME_BEFORE.match(text[max(0, after - 90) : after][::-1])
         if not match or not before:
             continue
-        name = before.group().rpartition(" ")[2]
+        words = before.group()[::-1]
+        name = words.rpartition(" ")[2]
         if match["sign"] == " " and not name.startswith(("--", "aws_")):
             continue
         if text[after - len(name) - 1 : after - len(name)] == ":" and match["sign"] == ":":
             continue  # a part of an ARN, such as ":secret:name"
-        kind = kind_named(name) or (kind_named(before.group()) if name.lower() == "key" else None)
+        kind = kind_named(name) or (kind_named(words) if name.lower() == "key" else None)
         if kind and (item := _value(match, kind, name)):
             end = item.end
             yield item
+
+
+def _is_code(value: str) -> bool:
+    if re.fullmatch(r"[a-z_][a-z_.]+\([\w.]*", value):
+        return True
+    code = _CODE.match(value[:200])
+    return bool(code and len(code.group()) > 3 and not _looks_random(code.group()[:-1], 0.5))
 
 
 def _value(match: re.Match[str], kind: str, name: str) -> Found | None:
@@ -254,14 +282,12 @@ def _value(match: re.Match[str], kind: str, name: str) -> Found | None:
     start, value = match.start(group), match[group]
     certain = group != "bare"
     if not certain:
-        if match["sign"] == " " and value.startswith("-"):
+        value = _NEXT_PARAMETER.split(value, maxsplit=1)[0]
+        if (match["sign"] == " " and value.startswith("-")) or _is_code(value):
             return None
-        if not value.startswith("[masked:"):
-            value = _NEXT_PARAMETER.split(value, maxsplit=1)[0]
         alone = bool(_LINE_END.match(match.string, start + len(value)))
         # After "Password:" comes prose as often as a value, unless the name is plainly a key.
-        in_code = match["sign"] != ":" or (alone and name != name.capitalize())
-        certain = in_code and not re.fullmatch(r"[a-z]+(?:[_.][a-z]+)+", value)
+        certain = match["sign"] != ":" or (alone and name != name.capitalize())
     if is_secret_value(value, kind, certain=certain):
         return Found(start, start + len(value), kind)
     return None

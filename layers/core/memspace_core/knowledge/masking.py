@@ -1,4 +1,4 @@
-"""Keep credentials out of the index. Each becomes `[masked:KIND]`, and masking twice adds nothing."""
+"""Keep credentials out of the index. Each becomes `[masked:KIND]`, which is not masked again."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -15,18 +15,20 @@ _PAIR_NAMES = {
     "ParameterValue": ("ParameterKey", "ParameterName"),
 }
 _SHORTEST = 10
+_PASSES = 20
 
 
 def mask(text: str) -> tuple[str, int]:
     """The text without its credentials, and how many it had."""
-    found = find_credentials(text)
-    if not found:
-        return text, 0
-    parts, position = [], 0
-    for start, end, kind in found:
-        parts += (text[position:start], _marker(kind))
-        position = end
-    return "".join(parts) + text[position:], len(found)
+    count = 0
+    # Shortening the text can bring a secret key near enough to the word that gives it away.
+    for _ in range(_PASSES):
+        if not (found := find_credentials(text)):
+            break
+        held = [text]
+        _replace(held, [(start, end, _marker(kind)) for start, end, kind in found])
+        text, count = held[0], count + len(found)
+    return text, count
 
 
 def mask_json(value: Any) -> tuple[Any, int]:
@@ -87,7 +89,7 @@ def _masked_string(text: str, kind: str | None, counts: list[int]) -> str:
 
 
 def _masked_object(fields: dict[Any, Any], counts: list[int]) -> dict[Any, Any]:
-    result = {}
+    result: dict[Any, Any] = {}
     for name, value in fields.items():
         kind = None
         if isinstance(name, str):
@@ -107,7 +109,7 @@ def _pair_kind(fields: dict[Any, Any], value_field: str) -> str | None:
 
 
 def _holders(blocks: list[Block]) -> Iterator[list[Any]]:
-    """Every list that holds text. Nested ones follow their parent, so only they are out of order."""
+    """Every list that holds text, nested ones after their parent."""
     yield blocks
     for block in blocks:
         if isinstance(block, Table):
@@ -161,7 +163,8 @@ def _replace(held: list[Any], spans: list[tuple[int, int, str]]) -> None:
     offset, next_span = 0, 0
     for index, item in enumerate(held):
         text = item if isinstance(item, str) else ""
-        parts, position = [], 0
+        parts: list[str] = []
+        position = 0
         while next_span < len(spans) and spans[next_span][0] < offset + len(text):
             start, end, marker = spans[next_span]
             parts += (text[position : max(0, start - offset)], marker if start >= offset else "")

@@ -79,6 +79,17 @@ def local_name(tag: str) -> str:
     return tag.rpartition("}")[2]
 
 
+def drawn_line(paragraph: ElementTree.Element) -> str:
+    """The text of a paragraph in a shape."""
+    names = ((local_name(element.tag), element.text or "") for element in paragraph.iter())
+    return "".join("\n" if name == "br" else text for name, text in names if name in ("t", "br"))
+
+
+def link_id(element: ElementTree.Element) -> str:
+    """Its `r:id`, whose namespace differs in Strict files."""
+    return next((value for key, value in element.items() if key.endswith("}id")), "")
+
+
 def _key(name: str) -> str:
     return name.replace("\\", "/").lstrip("/").lower()
 

@@ -1,11 +1,13 @@
 """The parser process: a JSON request a line on standard input, and a JSON reply a line back."""
 
+import gc
 import json
 import math
 import os
 import resource
 import signal
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,8 +21,8 @@ from memspace_core.readers.tidying import tidy
 
 #: The worker holds what is sent to it, under no cap of its own.
 _REPLY_BYTES = 3 * TEXT_FILE_BYTES
-#: After a file this large the child is replaced, which gives its memory back.
-_REUSE_BYTES = 2 * MB
+#: After this much work on one file the child is replaced, which gives its memory back.
+_REUSE_CPU_SECONDS = 1.0
 
 
 def main(memory_mb: int) -> None:
@@ -32,6 +34,8 @@ def main(memory_mb: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):  # macOS has no such limit, and a lower one may be in force
         resource.setrlimit(resource.RLIMIT_AS, (memory_mb * MB, memory_mb * MB))
+    # A document is many small lists and no cycles, which frequent collections would only rescan.
+    gc.set_threshold(200_000)
     replies.write(b"ready\n")
     replies.flush()
     for line in sys.stdin.buffer:
@@ -66,11 +70,13 @@ def _answer(request: dict[str, Any], memory_mb: int) -> bytes:
 
 
 def _read(path: Path, suggested: str, mask_credentials: bool) -> bytes:
+    began = time.process_time()
     document = read_document(path, suggested)
     # Before masking, since an invisible character inside a key would hide it.
     tidy(document)
     masked = mask_document(document) if mask_credentials else 0
-    reply = {"document": document, "masked": masked, "reusable": path.stat().st_size < _REUSE_BYTES}
+    reusable = time.process_time() - began < _REUSE_CPU_SECONDS
+    reply = {"document": document, "masked": masked, "reusable": reusable}
     text = json.dumps(reply, default=wire.encode, ensure_ascii=False, separators=(",", ":"))
     data = text.encode("utf-8", "replace")
     if len(data) > _REPLY_BYTES:

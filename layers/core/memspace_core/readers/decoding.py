@@ -22,6 +22,15 @@ _LEGACY = (
     *("iso8859_2", "iso8859_5", "iso8859_7", "koi8_r", "cp866", "mac_cyrillic"),
     *("mac_roman", "cp850"),
 )
+#: Latin code pages all read as letters, but only the right one as the letters of one language.
+_ALPHABETS = {
+    "cp1252": "àâæçéèêëîïôœùûüÿ äöüßé áéíóúñüç áàâãçéêíóôõúü àèéìíòóùúïüç åäöæøéü "
+    "áðéíóúýþæöø äöõüšž",
+    "cp1250": "ąćęłńóśźż áčďéěíňóřšťúůýž áäčďéíĺľňóôŕšťúýž áéíóöőúüű ăâîşţ čćđšž",
+    "cp1254": "âçğıİîöşûü",
+    "cp1257": "ąčęėįšųūž āčēģīķļņšūž",
+}
+_KOREAN_MISREAD = re.compile("[\u3131-\u318e]|[\uac00-\ud7a3][\u4e00-\u9fff\uf900-\ufaff]")
 _DECLARED = re.compile(
     rb"<\?xml[^>]{0,80}encoding=[\"']([\w-]+)|<meta[^>]{0,200}charset=\W?([\w-]+)", re.I
 )
@@ -126,12 +135,22 @@ def _guess(data: bytes) -> str:
         with suppress(UnicodeDecodeError):
             data.decode(encoding)
             scores[encoding] = _oddities(sample[:_SAMPLE].decode(encoding, "ignore"))
-    return min(scores, key=lambda encoding: scores[encoding])
+    best = min(scores, key=lambda encoding: scores[encoding])
+    if best == "cp1252" and not _one_language(western, best):
+        fitting = (e for e in _ALPHABETS if e in scores and _one_language(sample.decode(e), e))
+        return next(fitting, best)
+    return best
+
+
+def _one_language(text: str, encoding: str) -> bool:
+    letters = {character for character in set(text) if character.isalpha() and character > "\xbf"}
+    fits = any(letters <= set(each + each.upper()) for each in _ALPHABETS[encoding].split())
+    return fits or (encoding == "cp1252" and len(letters) < 3)
 
 
 def _oddities(text: str) -> int:
     """How often the text does what writing doesn't, but a wrong decoding does."""
-    count = text.count("\ufffd")
+    count = text.count("\ufffd") + len(_KOREAN_MISREAD.findall(text))
     for match in re.finditer(r"[^\x00-\x7f]+", text):
         run, start, end = match.group(), match.start(), match.end()
         before, after = text[start - 1 : start], text[end : end + 1]

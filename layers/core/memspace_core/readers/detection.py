@@ -34,6 +34,8 @@ _FOREIGN = (
         "Run `git lfs pull`, and upload it again.",
     ),
 )
+#: Data pasted from a chat or a wiki, with the code fence still around it.
+_FENCED = re.compile(r"\s*+```\w*\n(.*\n)```\s*", re.DOTALL)
 _HTML = re.compile(
     r"\s*+(?:<\?xml[^>]*+>\s*+)?(?:<!--.{0,2000}?-->\s*+){0,5}+<(?:!doctype html|html[\s>])",
     re.IGNORECASE | re.DOTALL,
@@ -72,7 +74,7 @@ def _read_zip(path: Path) -> Document:
             case "document":
                 return office.read_docx(archive)
             case "presentation":
-                return office.read_pptx(archive)
+                return office.read_pptx(archive, main)
             case "workbook":
                 return xlsx.read(archive, main)
         if archive.has("META-INF/manifest.xml"):
@@ -114,7 +116,10 @@ def _read_text(path: Path, suggested: str) -> Document:
         raise _misnamed(suggested) from None
     if not text or text.isspace():
         raise refusals.empty()
-    reader = import_module(f"memspace_core.readers.{_TEXT_READERS[_text_format(text, suggested)]}")
+    kind = _text_format(text, suggested)
+    if kind not in ("text", "markdown") and (fenced := _FENCED.fullmatch(text)):
+        text = fenced[1]
+    reader = import_module(f"memspace_core.readers.{_TEXT_READERS[kind]}")
     document: Document = reader.read(text)
     document.warnings += warnings
     return document

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from statistics import median_high
 from typing import NamedTuple
 
@@ -83,26 +84,54 @@ def _filled(cells: list[str]) -> int:
 
 def _titled_table(rows: list[Row]) -> Iterator[Block]:
     top = _title_rows(rows)
-    for _, cells in rows[:top]:
+    # Names over groups of columns, as in "Cost, , Usage, " above "EUR, USD, CPU, GB".
+    groups: list[str] = []
+    if top and rows[top - 1][0] + 1 == rows[top][0] and _groups_columns(rows[top - 1][1]):
+        groups = rows[top - 1][1]
+    for _, cells in rows[: top - bool(groups)]:
         yield " | ".join(filter(None, cells))
-    rows = rows[top:]
+    rows = [(rows[top][0], _grouped(groups, rows[top][1])), *rows[top + 1 :]]
+    # A lone cell at the very end, after a gap, is a remark on the table.
+    remarks = []
+    if len(rows) > 2 and rows[-1][0] > rows[-2][0] + 1 and len(rows[-1][1]) == 1 < len(rows[-2][1]):
+        remarks = rows.pop()[1]
     margin = min(next(i for i, cell in enumerate(cells) if cell) for _, cells in rows)
     lines = [cells[margin:] if margin else cells for _, cells in rows]
     first = 1 if len(rows) > 1 and not _is_data(lines[0]) else 0
     yield Table(lines[0] if first else [], lines[first:], [number for number, _ in rows[first:]])
+    yield from remarks
+
+
+def _groups_columns(cells: list[str]) -> bool:
+    return 1 < _filled(cells) < len(cells) and _all_names(cells)
+
+
+def _all_names(cells: list[str]) -> bool:
+    return not any(map(_NOT_A_NAME.search, cells))
+
+
+def _grouped(groups: list[str], names: list[str]) -> list[str]:
+    group, result = "", []
+    for above, name in zip_longest(groups, names, fillvalue=""):
+        group = above or group
+        result.append(name if name == group else f"{group} {name}".strip())
+    return result
 
 
 def _title_rows(rows: list[Row]) -> int:
-    """How many rows at the top are titles or remarks: much narrower than the table, or set apart."""
+    """How many rows at the top are titles: much narrower than the table, or set apart."""
     sample = rows[:50]
     for index, (number, cells) in enumerate(sample[:-1]):
         below = sample[index + 1 :]
         usual = median_high(_filled(row) for _, row in below)
         widest = max(_filled(row) for _, row in below[:3])
-        if len(cells) >= max(len(row) for _, row in below[:5]) and _filled(cells) * 2 >= usual:
+        narrow = _filled(cells) * 2 <= max(usual, widest)
+        if _groups_columns(cells) and len(below) > 1 and _names_figures(below[0][1], below[1][1]):
+            narrow = True
+        elif len(cells) >= max(len(row) for _, row in below[:5]) and _filled(cells) * 2 >= usual:
             return index
         apart = below[0][0] > number + 1 and _filled(cells) < widest
-        if not (apart or _filled(cells) * 2 <= max(usual, widest) or cells[0].startswith("#")):
+        if not (apart or narrow or cells[0].startswith("#")):
             return index
     return 0
 
@@ -113,13 +142,17 @@ def _is_data(cells: list[str]) -> bool:
 
 
 def _later_tables(rows: list[Row]) -> Iterator[int]:
-    """Where a gap is followed by new column names: words alone, with figures under them."""
+    """Where a gap is followed by new column names."""
     for index in range(2, len(rows) - 1):
         if rows[index][0] == rows[index - 1][0] + 1 or _filled(rows[index - 1][1]) < 2:
             continue
         titled = _filled(rows[index][1]) == 1 and index + 2 < len(rows)
         names, below = rows[index + titled][1], rows[index + titled + 1][1]
-        if _filled(names) < max(2, _filled(below)):
-            continue
-        if not any(map(_NOT_A_NAME.search, names)) and any(map(_FIGURE.fullmatch, below)):
+        if _names_figures(names, below):
             yield index
+
+
+def _names_figures(names: list[str], below: list[str]) -> bool:
+    """Whether a row is plainly a header: words alone, and figures under them."""
+    full = _filled(names) >= max(2, _filled(below))
+    return full and _all_names(names) and any(map(_FIGURE.fullmatch, below))

@@ -9,7 +9,6 @@ from memspace_core.readers import json_text, refusals
 from memspace_core.readers.markdown import add_markdown
 from memspace_core.readers.outline import Outline
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 #: What an image or a widget leaves as its text, such as `<Figure size 640x480 with 1 Axes>`.
 _STAND_IN = re.compile(r"\[?<[\w.]+(?: object| at 0x| size )[^\n]*>\]?")
 
@@ -62,7 +61,7 @@ def _add_output(outline: Outline, output: dict[str, Any]) -> None:
         outline.add(json.dumps(data["application/json"], ensure_ascii=False, indent=1))
     elif plain and not _STAND_IN.fullmatch(plain):
         # A progress bar redraws its line, and only the last drawing was left on screen.
-        lines = _COLOUR.sub("", plain).split("\n")
+        lines = plain.split("\n")
         outline.add("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
     else:
         outline.add(_text(output.get("latex") or data.get("text/latex")))

@@ -4,13 +4,14 @@ import io
 import json
 import re
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from memspace_core.errors import TooLarge
 from memspace_core.knowledge.document import Document
 from memspace_core.readers import refusals
-from memspace_core.readers.archive import Archive
+from memspace_core.readers.archive import Archive, drawn_line, link_id
 from memspace_core.readers.office_elements import Element, Writer, plain_text
 from memspace_core.readers.outline import Outline
 
@@ -27,8 +28,6 @@ _FIELDS = {
 }
 # office-oxide says in the text itself where it gave up.
 _CUT_SHORT = re.compile(r"not shown — document truncated\]\"|\"\[output truncated: the document")
-_SLIDE = re.compile(r"ppt/slides/[^/]+\.xml", re.IGNORECASE)
-_FOOTER_MARK = re.compile(rb"<\w+:ph\b[^<>]{0,200}type=\"ftr\"[^<>]{0,200}/>")
 
 
 def read_docx(archive: Archive) -> Document:
@@ -39,12 +38,31 @@ def read_doc(path: Path) -> Document:
     return _pages(_parse(path.read_bytes(), "doc"))
 
 
-def read_pptx(archive: Archive) -> Document:
-    return _slides(_parse(_repacked(archive), "pptx"))
+def read_pptx(archive: Archive, name: str) -> Document:
+    slides = _parse(_repacked(archive), "pptx")
+    parts = archive.related(name, "slide")
+    order = archive.xml(name).iterfind("{*}sldIdLst/{*}sldId")
+    listed = [parts.get(link_id(entry), "") for entry in order]
+    # A slide that was passed over would shift every later number.
+    if len(slides) < len(listed):
+        raise refusals.damaged("some of its slides are missing")
+    for slide, part in zip(slides, listed, strict=False):
+        shown = plain_text(slide.get("elements", []), "\n").split("\n")
+        missed = (line for line in _slide_margins(archive, part) if line not in shown)
+        slide["footer"] = {"content": "\n".join(dict.fromkeys(missed))}
+    return _slides(slides)
 
 
 def read_ppt(path: Path) -> Document:
     return _slides(_parse(path.read_bytes(), "ppt"))
+
+
+def _slide_margins(archive: Archive, slide: str) -> Iterator[str]:
+    """The header and footer of a slide and of its notes page, some of which office-oxide skips."""
+    for part in filter(archive.has, (slide, *archive.related(slide, "notesSlide").values())):
+        for shape in archive.xml(part).iterfind(".//{*}sp"):
+            if any(role.get("type") in ("hdr", "ftr") for role in shape.iterfind(".//{*}ph")):
+                yield from map(drawn_line, shape.iterfind("{*}txBody/{*}p"))
 
 
 def _repacked(archive: Archive) -> bytes:
@@ -53,9 +71,7 @@ def _repacked(archive: Archive) -> bytes:
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
         for name in archive.names():
             with archive.open(name) as part:
-                data = part.read(64 if "/media/" in name.lower() else -1)
-            # office-oxide skips a slide's footer, but reads the same shape as a text box.
-            copy.writestr(name, _FOOTER_MARK.sub(b"", data) if _SLIDE.fullmatch(name) else data)
+                copy.writestr(name, part.read(64 if "/media/" in name.lower() else -1))
     return buffer.getvalue()
 
 
@@ -72,8 +88,10 @@ def _parse(data: bytes, kind: Literal["docx", "doc", "pptx", "ppt"]) -> list[Ele
             raise _too_much() from None
         raise refusals.damaged(f"it is not a whole {kind.upper()} file") from None
     tree = json.loads(text, object_pairs_hook=_slim)
-    if _CUT_SHORT.search(text) or tree.get("metadata", {}).get("text_truncated"):
+    if _CUT_SHORT.search(text):
         raise _too_much()
+    if tree.get("metadata", {}).get("text_truncated"):
+        raise refusals.damaged("a part of its text can't be read")
     sections: list[Element] = tree.get("sections", [])
     return sections
 
@@ -113,7 +131,7 @@ def _slides(sections: list[Element]) -> Document:
         if notes := plain_text(slide.get("speaker_notes", []), "\n"):
             outline.add(f"Speaker notes: {notes}")
         for name in _MARGINS:
-            outline.add(plain_text([slide.get(name, {})]))
+            outline.add(plain_text([slide.get(name, {})], "\n"))
     return Document(outline.sections())
 
 

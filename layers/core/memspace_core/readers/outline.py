@@ -32,7 +32,7 @@ class Outline:
         self._locator = locator
 
     def leave_headings(self) -> None:
-        """What follows, such as a footer or the next slide, is under none of the headings so far."""
+        """What follows, such as a footer or the next slide, is under no heading so far."""
         self._close()
         self._path = []
 

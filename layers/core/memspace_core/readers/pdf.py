@@ -103,7 +103,7 @@ def _bookmarks(pdf: Any) -> dict[int, list[tuple[int, str]]]:
 
 
 def _add_page(outline: Outline, text: str, bookmarks: list[tuple[int, str]]) -> None:
-    """A bookmark starts its section at the line that has its title, or else where the last began."""
+    """A bookmark starts its section at the line with its title, or else at once."""
     for level, title in bookmarks:
         words = r"\s*".join(map(re.escape, title.split()[:40]))
         line = re.search(rf"^(?:[\dA-Z][\d.]{{0,12}} +)?{words} *$", text, re.MULTILINE | re.I)

@@ -38,7 +38,7 @@ def unsupported(what: str, way_out: str) -> UnreadableFile:
 
 def too_deep() -> TooLarge:
     return TooLarge(
-        f"The file is nested deeper than the limit of {NESTING_DEPTH} levels. Flatten its structure."
+        f"The file is nested past the depth limit of {NESTING_DEPTH} levels. Flatten it."
     )
 
 

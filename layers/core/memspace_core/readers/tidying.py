@@ -7,6 +7,7 @@ from memspace_core.knowledge.document import Block, Branch, Document, Table
 
 _LINE_END = re.compile(r"\r\n?|[\v\f\x85\u2028\u2029]")
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ufffe\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _SPACE_AT_LINE_END = re.compile(r"(?<![ \t])[ \t]++(?=\n)")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 
@@ -19,7 +20,7 @@ def tidy(document: Document) -> None:
 
 def clean(text: str) -> str:
     if not text.isprintable():
-        text = _INVISIBLE.sub("", _LINE_END.sub("\n", text))
+        text = _INVISIBLE.sub("", _LINE_END.sub("\n", _COLOUR.sub("", text)))
         text = text.replace("\xa0", " ").replace("\u202f", " ")
         if " \n" in text or "\t\n" in text:
             text = _SPACE_AT_LINE_END.sub("", text)

@@ -11,12 +11,13 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from memspace_core.knowledge.document import Document, Section
-from memspace_core.readers.archive import Archive, local_name
+from memspace_core.readers.archive import Archive, drawn_line, link_id, local_name
 from memspace_core.readers.cell_values import BUILT_IN, Format, number_format, plain_number
 from memspace_core.readers.grids import fill_down, sheet_tables
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
-_PRINT_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[A-Z])')
+_PRINT_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[A-Z]|(&))')
+_RANGE = re.compile(r"([A-Z]+)(\d+):[A-Z]+(\d+)")
 _MARGINS = {part + side for part in ("odd", "even", "first") for side in ("Header", "Footer")}
 
 
@@ -32,9 +33,9 @@ def read(archive: Archive, name: str) -> Document:
     parts = archive.related(name, "worksheet") | archive.related(name, "chartsheet")
     sections = []
     for sheet in workbook.iterfind("{*}sheets/{*}sheet"):
-        link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
+        link = link_id(sheet)
         if link not in parts:
-            continue
+            continue  # a macro or dialog sheet
         cells = _Sheet(strings, formats)
         cells.parse(archive, parts[link])
         blocks = [*sheet_tables(cells.rows.items()), *_floating(archive, parts[link])]
@@ -77,9 +78,8 @@ class _Sheet:
             self._phonetic = True
         elif tag in _MARGINS:
             self._reading, self._text = True, []
-        elif tag == "mergeCell":
-            if span := re.fullmatch(r"([A-Z]+)(\d+):[A-Z]+(\d+)", attributes.get("ref", "")):
-                fill_down(self.rows, _column(span[1]), int(span[2]), int(span[3]))
+        elif tag == "mergeCell" and (span := _RANGE.fullmatch(attributes.get("ref", ""))):
+            fill_down(self.rows, _column(span[1]), int(span[2]), int(span[3]))
 
     def _data(self, text: str) -> None:
         if self._reading:
@@ -94,8 +94,8 @@ class _Sheet:
             row[self._column] = self._value("".join(self._text))
         elif tag == "rPh":
             self._phonetic = False
-        elif tag in _MARGINS and (words := _PRINT_CODE.sub(" ", "".join(self._text)).split()):
-            self.margins.append(" ".join(words).replace("&&", "&"))
+        elif tag in _MARGINS and (words := _printed("".join(self._text))):
+            self.margins.append(words)
 
     def _value(self, text: str) -> str:
         kind = self._cell.get("t", "n")
@@ -123,6 +123,11 @@ def _column(letters: str) -> int:
 
 def _unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text) if "_x" in text else text
+
+
+def _printed(margin: str) -> str:
+    """A header or footer without its codes for fonts, positions and page numbers."""
+    return " ".join(_PRINT_CODE.sub(lambda code: code[1] or " ", margin).split())
 
 
 def _rich_text(element: ElementTree.Element) -> str:
@@ -169,7 +174,7 @@ def _floating(archive: Archive, sheet: str) -> Iterator[str]:
         for part in filter(archive.has, (drawing, *linked.values())):
             for element in archive.xml(part).iter():
                 if local_name(element.tag) in ("txBody", "rich", "t") and len(element):
-                    yield "\n".join(map(_drawn_line, element.iterfind("{*}p")))
+                    yield "\n".join(map(drawn_line, element.iterfind("{*}p")))
     threads = archive.related(sheet, "threadedComment")
     for part in filter(archive.has, (archive.related(sheet, "comments") | threads).values()):
         for comment in archive.xml(part).iterfind(".//{*}text/.."):
@@ -178,8 +183,3 @@ def _floating(archive: Archive, sheet: str) -> Iterator[str]:
             # Beside each thread Excel keeps a note for older versions, which repeats it.
             if not (threads and text.startswith("[Threaded comment]")):
                 yield f"Comment: {text}"
-
-
-def _drawn_line(paragraph: ElementTree.Element) -> str:
-    names = ((local_name(element.tag), element.text or "") for element in paragraph.iter())
-    return "".join("\n" if name == "br" else text for name, text in names if name in ("t", "br"))

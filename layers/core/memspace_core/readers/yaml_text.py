@@ -37,14 +37,15 @@ def read(text: str) -> Document:
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         if not _TEMPLATE.search(text):
             raise UnreadableFile(
-                f"The file is not valid YAML{where}. Mend it there, or name it .txt to have it "
-                "read as plain text."
+                f"The file is not valid YAML{where}. Mend it there (look for tabs, no-break spaces "
+                "and open quotes), or name it .txt to have it read as plain text."
             ) from None
         document = plain_text.read(text)
         document.warnings.append(f"The file is not valid YAML{where}; it was read as a template.")
         return document
     lines = _LINE_END.split(text)
     if len(documents) == 1:
+        lines[0] = "" if lines[0].rstrip() == "---" else lines[0]
         documents = documents[0].children
     return Document([Section([*_parts(documents, lines, 0, len(lines))])])
 
@@ -54,7 +55,7 @@ def check_limits(text: str) -> None:
     sizes: dict[str, int] = {}
     opened: list[tuple[str | None, int]] = []
     total = aliased = 0
-    for event in yaml.parse(text, LOADER):
+    for event in _events(text):
         total += 1
         if isinstance(event, yaml.ScalarEvent):
             total += len(event.value)
@@ -76,6 +77,16 @@ def check_limits(text: str) -> None:
                     f"The file's YAML aliases expand past the limit of {_ALIASED:,} characters. "
                     "Use fewer aliases of aliases."
                 )
+
+
+def _events(text: str) -> Iterator[yaml.Event]:
+    try:
+        yield from yaml.parse(text, LOADER)
+    except yaml.MarkedYAMLError as error:
+        # libyaml reads ahead in a line, and so can reach its own limit before we reach ours.
+        if "nesting" in f"{error.context} {error.problem}":
+            raise refusals.too_deep() from None
+        raise
 
 
 def _documents(events: Iterator[yaml.Event]) -> Iterator[_Entry]:

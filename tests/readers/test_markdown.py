@@ -1,0 +1,51 @@
+import pytest
+
+
+def test_sections_are_cited_and_found_by_their_heading_path(chunks):
+    page = (
+        "Intro\n\nKeys\n====\n## Rotate ##\n```sh\n# a comment\n\nls\n```\n## C# {#c}\n# End\nBye"
+    )
+    assert chunks("a.md", page) == [
+        ("Intro", {}),
+        ("Keys > Rotate\n\n```sh\n# a comment\n\nls\n```", {"heading": "Keys > Rotate"}),
+        ("Keys > C#", {"heading": "Keys > C#"}),
+        ("End\n\nBye", {"heading": "End"}),
+    ]
+
+
+def test_rows_of_a_long_table_carry_their_column_names(chunks):
+    page = "| Port | Use |\n|--:|---|\n" + "".join(f"| {n} | a\\|b |\n" for n in range(99))
+    result = chunks("a.md", page)
+    assert len(result) > 1
+    assert all(text.startswith("Port | Use\n") and text.endswith("| a|b") for text, _ in result)
+
+
+def test_an_embedded_image_is_left_out(text):
+    assert text("a.md", "![Flow](data:image/png;base64,iVBORw0KGgo=) next") == "![Flow]() next"
+
+
+def test_front_matter_is_metadata_with_values_as_written(read):
+    lines = [
+        *("title: Rotate keys", "account: 001122334455", "country: NO", "version: 1.10", "tier: 2"),
+        *("risk: 7.5", "on: true", "day: 2024-01-31", "at: 2024-01-31 10:00:00Z", "window: 12:30"),
+        *("none:", "tags: [a, '1']", "owner: {team: ops}", "ratio: .nan"),
+    ]
+    result = read("a.md", "\ufeff---\r\n" + "\r\n".join(lines) + "\r\n---\r\nBody")
+    assert result.metadata == {
+        **{"title": "Rotate keys", "account": "001122334455", "country": "NO", "version": "1.10"},
+        **{"tier": 2, "risk": 7.5, "on": True, "day": "2024-01-31", "at": "2024-01-31T10:00:00Z"},
+        **{"window": "12:30", "none": None, "tags": ["a", "1"], "owner": {"team": "ops"}},
+        "ratio": ".nan",
+    }
+    assert [chunk.text for chunk in result.chunks] == ["Rotate keys\n\nBody"]
+
+
+def test_toml_front_matter_is_metadata_too(read):
+    assert read("a.md", "+++\nday = 2024-01-31\n+++\nBody").metadata == {"day": "2024-01-31"}
+
+
+@pytest.mark.parametrize(("inside", "warned"), [("owner: a: b", True), ("Just words", False)])
+def test_what_is_not_front_matter_stays_text(inside, warned, read):
+    result = read("a.md", f"---\n{inside}\n---\nBody")
+    assert (result.metadata, bool(result.warnings)) == ({}, warned)
+    assert inside in "".join(chunk.text for chunk in result.chunks)
