@@ -28,6 +28,12 @@ format: $(READY)
 synth: $(READY)
 	$(BIN)/python app.py
 
+lock: $(READY)
+	sh requirements/lock.sh
+
+openapi: $(READY)
+	$(BIN)/python -m tests.api.openapi_file
+
 clean:
 	rm -rf .venv .venv-bench .build cdk.out
 

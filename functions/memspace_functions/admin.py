@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from memspace_core.access.tokens import create_tenant
 from memspace_core.errors import InvalidInput
 from memspace_core.jobs.recovery import resume_all
-from memspace_core.observability import logger, metrics
+from memspace_core.observability import count, logger, metrics
 from memspace_core.services import services
 from memspace_core.shapes import Request, describe_faults
 from memspace_core.storage.schema import FORMAT_VERSION
@@ -29,6 +29,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
         raise InvalidInput(describe_faults(error.errors())) from None
     # Building them brings the database up to this release's format.
     ready = services()
+    count("AdminCommands")
     logger.info("admin", extra={"action": command.action})
     if command.action == "create_tenant":
         token = create_tenant(ready, command.root_user_id)

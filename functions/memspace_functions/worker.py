@@ -14,7 +14,7 @@ from memspace_core.jobs.dispatch import wake
 from memspace_core.jobs.intake import accept
 from memspace_core.jobs.job import Job
 from memspace_core.jobs.runner import Performers, run_job
-from memspace_core.observability import log_failure
+from memspace_core.observability import count, log_failure
 from memspace_core.services import services
 from memspace_core.storage.outages import outage
 from memspace_core.times import Deadline
@@ -39,6 +39,7 @@ def work_through(
             log_failure("message kept", error, cause=outage(error), message_id=record.message_id)
             raise
 
+    count("Messages", len(event["Records"]))
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
     response = process_partial_response(event, take, processor, context)
     for number, job in enumerate(jobs.values()):

@@ -123,6 +123,20 @@ class _ModelServer:
     def __init__(self, *, api_key: str | None = None, tls: ssl.SSLContext | None = None) -> None:
         #: If set, the bearer token that every call must carry.
         self.api_key = api_key
+        self.reset()
+        #: Set on exit, so that a fault can hang with `server.closed.wait()`.
+        self.closed = threading.Event()
+        self._lock = threading.Lock()
+        self._http = _HttpServer(("127.0.0.1", 0), _Handler)
+        self._http.model = self
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        scheme = "https" if tls else "http"
+        #: What an integration's `base_url` should be.
+        self.url = f"{scheme}://127.0.0.1:{self._http.server_port}{self.prefix}"
+
+    def reset(self) -> None:
+        """Forget the script and the calls so far."""
         #: The most tokens in one text.
         self.window = 8192
         #: Given each call's number, from 1, counting embedding and chat together. It may block.
@@ -139,16 +153,6 @@ class _ModelServer:
         self.chat_calls = 0
         self.chat_requests: list[Request] = []
         self.last_request: Request | None = None
-        #: Set on exit, so that a fault can hang with `server.closed.wait()`.
-        self.closed = threading.Event()
-        self._lock = threading.Lock()
-        self._http = _HttpServer(("127.0.0.1", 0), _Handler)
-        self._http.model = self
-        if tls:
-            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
-        scheme = "https" if tls else "http"
-        #: What an integration's `base_url` should be.
-        self.url = f"{scheme}://127.0.0.1:{self._http.server_port}{self.prefix}"
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
