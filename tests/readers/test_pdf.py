@@ -29,6 +29,10 @@ def test_comments_are_read(text):
     assert text("a.pdf", pdf(["Body"], comments={1: "Out of date"})) == "Body\n\nOut of date"
 
 
+def test_a_filled_in_form_is_read(text):
+    assert text("a.pdf", pdf(["Request"], form=("Owner", "Ann"))) == "Request\n\nOwner: Ann"
+
+
 def test_a_line_end_hyphen_stays_only_where_it_belongs(text):
     page = "The infra-\nstructure in us-\neast-1 is read-\nonly, yes read-only."
     assert (

@@ -66,6 +66,11 @@ def test_errors_merged_cells_shapes_comments_and_a_far_cell_are_read(text):
         assert part in found
 
 
+def test_a_text_box_in_an_older_workbook_is_read_with_its_sheet(chunks):
+    result = chunks("a.xls", xls({"A": [[1]], "B": []}, text_box="Не трогать"))
+    assert result[1:] == [("B\n\nНе трогать", {"sheet": "B"})]
+
+
 def test_a_second_table_on_a_sheet_has_its_own_column_names(chunks):
     rows = [["host", "cpu"], ["web", 1], [], ["Costs"], ["service", "usd"]]
     rows += [[f"s{n}", n] for n in range(60)]

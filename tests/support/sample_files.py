@@ -2,6 +2,7 @@
 
 import io
 import json
+import struct
 import textwrap
 import zipfile
 from xml.sax.saxutils import escape
@@ -15,28 +16,38 @@ _SLIDES = (
 )
 
 
-def pdf(pages, *, bookmarks=(), comments=None, locked=False):
+def pdf(pages, *, bookmarks=(), comments=None, form=None, locked=False):
     """A PDF with one Latin-1 text a page; "" gives a page with no text.
 
     `bookmarks` are (title, page number), and `comments` maps a page number to its note.
+    `form` is a field's (name, value), on the first page.
     """
     first_page, first_mark = 5, 5 + 2 * len(pages)
     kids = " ".join(f"{first_page + 2 * index} 0 R" for index in range(len(pages)))
     marks = f"/First {first_mark} 0 R /Last {first_mark + len(bookmarks) - 1} 0 R"
+    field = first_mark + len(bookmarks)
+    fields = f"/AcroForm << /Fields [{field} 0 R] >>"
     objects = [
-        "<< /Type /Catalog /Pages 2 0 R /Outlines 4 0 R >>",
+        f"<< /Type /Catalog /Pages 2 0 R /Outlines 4 0 R {fields if form else ''} >>",
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
         f"<< /Type /Outlines {marks if bookmarks else ''} >>",
     ]
     for number, text in enumerate(pages, 1):
-        objects += _pdf_page(text, len(objects) + 2, (comments or {}).get(number))
+        notes = f"{field + 1} 0 R" if form and number == 1 else ""
+        if comment := (comments or {}).get(number):
+            notes += f" << /Subtype /Text /Rect [0 0 9 9] /Contents {_pdf_string(comment)} >>"
+        objects += _pdf_page(text, len(objects) + 2, notes)
     for index, (title, number) in enumerate(bookmarks):
         following = f"/Next {first_mark + index + 1} 0 R" if index + 1 < len(bookmarks) else ""
         target = f"[{first_page + 2 * (number - 1)} 0 R /Fit]"
         objects.append(
             f"<< /Title {_pdf_string(title)} /Parent 4 0 R /Dest {target} {following} >>"
         )
+    if form:
+        name, value = map(_pdf_string, form)
+        objects.append(f"<< /FT /Tx /T {name} /V {value} /Kids [{field + 1} 0 R] >>")
+        objects.append(f"<< /Type /Annot /Subtype /Widget /Rect [0 0 90 9] /Parent {field} 0 R >>")
     # No empty password matches these hashes, which is all that makes a PDF ask for one.
     lock = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >>"
     return _pdf_file(objects, f"{lock} /ID [<01> <01>]" if locked else "")
@@ -46,7 +57,7 @@ def _pdf_string(text):
     return "(" + text.replace("\\", "\\\\").replace("(", "\\(").replace(")", "\\)") + ")"
 
 
-def _pdf_page(text, content_id, comment):
+def _pdf_page(text, content_id, notes):
     lines = [
         part
         for line in text.splitlines()
@@ -55,12 +66,9 @@ def _pdf_page(text, content_id, comment):
     height = max(792, 100 + 12 * len(lines))
     shown = " ".join(f"{_pdf_string(line)} Tj T*" for line in lines)
     stream = f"BT /F1 10 Tf 12 TL 50 {height - 50} Td {shown} ET" if lines else "9 9 90 90 re f"
-    note = (
-        f"<< /Subtype /Text /Rect [0 0 9 9] /Contents {_pdf_string(comment)} >>" if comment else ""
-    )
     return [
         f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 {height}] /Contents {content_id} 0 R "
-        f"/Resources << /Font << /F1 3 0 R >> >> /Annots [{note}] >>",
+        f"/Resources << /Font << /F1 3 0 R >> >> /Annots [{notes}] >>",
         f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream",
     ]
 
@@ -199,8 +207,8 @@ def xlsx(sheets, finish=None):
     return buffer.getvalue()
 
 
-def xls(sheets):
-    """As `xlsx`, in the format of Excel 97."""
+def xls(sheets, text_box=None):
+    """As `xlsx`, in the format of Excel 97. The text box is on the last sheet."""
     import xlwt
 
     buffer, book = io.BytesIO(), xlwt.Workbook()
@@ -209,8 +217,22 @@ def xls(sheets):
         for row, column, value, code in _cells(rows):
             style = xlwt.easyxf(num_format_str=code) if code else xlwt.Style.default_style
             sheet.write(row, column, value, style)
+    if text_box:
+        records = sheet.get_biff_data()
+        sheet.get_biff_data = lambda: records[:-4] + _xls_text_box(text_box) + records[-4:]
     book.save(buffer)
     return buffer.getvalue()
+
+
+def _xls_text_box(text):
+    """Obj and TxO records, and the Continue records with the text and its formatting."""
+    records = [
+        (0x5D, struct.pack("<HHHHH12x4x", 0x15, 18, 6, 1, 0)),
+        (0x1B6, struct.pack("<HH6xHH4x", 0x212, 0, len(text), 16)),
+        (0x3C, b"\1" + text.encode("utf-16-le")),
+        (0x3C, struct.pack("<HH4xHH4x", 0, 0, len(text), 0)),
+    ]
+    return b"".join(struct.pack("<HH", kind, len(data)) + data for kind, data in records)
 
 
 def _cells(rows):

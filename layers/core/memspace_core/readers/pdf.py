@@ -3,7 +3,7 @@
 import ctypes
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -32,6 +32,7 @@ def read(path: Path) -> Document:
     pages: list[str | None] = []
     for start in range(0, count, _PAGES_PER_OPENING):
         with closing(_open(path)) as pdf:
+            pdf.init_forms()
             pages += [_page(pdf, i) for i in range(start, min(count, start + _PAGES_PER_OPENING))]
     if all(text is None for text in pages):
         raise refusals.damaged("none of its pages can be read")
@@ -61,32 +62,33 @@ def _page(pdf: Any, index: int) -> str | None:
     """The page's text, or None if the page is damaged."""
     try:
         with closing(pdf[index]) as page, closing(page.get_textpage()) as layer:
-            text = "\n\n".join([layer.get_text_range(errors="replace"), *_annotations(page)])
+            parts = [layer.get_text_range(errors="replace"), *_annotations(page, pdf.formenv)]
+            text = "\n\n".join(filter(None, parts))
     except pdfium.PdfiumError:
         return None
     return text.replace("\r\n", "\n").strip() if _WORD.search(text) else ""
 
 
-def _annotations(page: Any) -> Iterator[str]:
+def _annotations(page: Any, form: Any) -> Iterator[str]:
     """Typed-in form values, comments and text boxes, none of which is in the text layer."""
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         subtype = raw.FPDFAnnot_GetSubtype(annotation)
-        if subtype == raw.FPDF_ANNOT_WIDGET:
-            if (value := _string(annotation, b"V")) not in ("", "Off"):
-                name = _string(annotation, b"TU") or _string(annotation, b"T")
+        if subtype == raw.FPDF_ANNOT_WIDGET and form:
+            value = _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+            name = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, annotation)
+            name = name or _string(raw.FPDFAnnot_GetFormFieldName, form, annotation)
+            if value not in ("", "Off"):
                 yield f"{name}: {value}" if name else value
         elif subtype not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
-            yield _string(annotation, b"Contents")
+            yield _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
         raw.FPDFPage_CloseAnnot(annotation)
 
 
-def _string(annotation: Any, key: bytes) -> str:
-    size = raw.FPDFAnnot_GetStringValue(annotation, key, None, 0)
+def _string(getter: Callable[..., int], *arguments: Any) -> str:
+    size = getter(*arguments, None, 0)
     buffer = ctypes.create_string_buffer(size)
-    raw.FPDFAnnot_GetStringValue(
-        annotation, key, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size
-    )
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
     return buffer.raw[:-2].decode("utf-16-le", "replace")
 
 
