@@ -8,6 +8,7 @@ LangChain gets the bytes in memory, SQLite on disk, and a vector store that stor
 """
 
 import argparse
+import importlib
 import json
 import random
 import statistics
@@ -67,7 +68,7 @@ def scenarios(count: int) -> Iterator[tuple[str, list[dict[str, Any]]]]:
 def _invocation(event: dict[str, Any]) -> tuple[float, float]:
     """In a process of its own, so that the memory is the worker's alone."""
     invoke("admin", {"action": "migrate"})
-    invoke("sync_node_result", {"Records": []})
+    importlib.import_module("memspace_functions.sync_node_result")
     started = time.perf_counter()
     invoke("sync_node_result", event, seconds=7200)
     return time.perf_counter() - started, peak_mb()

@@ -71,7 +71,7 @@ class Stack:
         assert status < 300, (status, answer)
         return answer
 
-    def refused(self, status, method, path, body=None, **options):
+    def refused(self, status, method, path, body=None, /, **options):
         """The message of an error with this status."""
         got, answer = self.call(method, path, body, **options)
         assert got == status, (got, answer)

@@ -54,8 +54,11 @@ def parse_body(text: str) -> Any:
 
 def refuse_unknown_parameters(app: ApiGatewayResolver, proceed: NextMiddleware) -> Response[Any]:
     """A misspelt filter would otherwise give an unfiltered list."""
-    known = {field.alias for field in app.context["_route"].dependant.query_params}
-    if unknown := sorted(set(app.current_event.query_string_parameters) - known):
+    route = app.context["_route"]
+    known = {field.alias for field in route.dependant.query_params}
+    unknown = sorted(set(app.current_event.query_string_parameters) - known)
+    # Only the stand-in route that answers 404 has no summary.
+    if unknown and route.summary:
         takes = f"It takes {', '.join(sorted(known))}." if known else "It takes none."
         raise InvalidInput(f"{unknown[0]}: unknown query parameter for this route. {takes}")
     return proceed(app)

@@ -14,7 +14,9 @@ def _words(text: str) -> frozenset[str]:
 
 
 _IDS = _words("id arn uuid guid uid urn")
-_NAMES = _words("name hostname host key slug sku email login username number code path url")
+_NAMES = _words(
+    "name hostname host key slug sku email login username number code path url service domain repo"
+)
 # Ids that usually point at something other than the record.
 _OTHERS = _words(
     "account owner request execution run tenant org organization vpc subnet image kernel product "
@@ -29,7 +31,7 @@ _LOOKED_AT = _words(
     "observed seen used checked scanned synced collected fetched polled refreshed retrieved "
     "processed updated modified heartbeat ping accessed evaluated generated reported"
 )
-_MOST_METADATA = 30
+_MOST_METADATA = 32
 
 
 def distinct_share(records: Sequence[Record], paths: Sequence[Path]) -> float:
@@ -77,10 +79,10 @@ def _key_merit(field: FieldProfile, noun: str) -> int:
         return 0
     # `InstanceId` in a list called `Instances`.
     of_the_list = bool(subject) and "".join(name_words(noun)).startswith("".join(subject)[:-1])
-    merit = (6 if last in _IDS else 3) - 3 * (len(field.path) - 1)
+    merit = (8 if last in _IDS else 3) + (last == "id") - 3 * (len(field.path) - 1)
     if of_the_list or not subject:
         return merit + 4
-    return merit - 4 if field.all_words & _OTHERS else merit
+    return merit - 7 if field.all_words & _OTHERS else merit
 
 
 def choose_volatile(
@@ -92,10 +94,9 @@ def choose_volatile(
         stamp = each.kind == "time" or (each.kind == "number" and each.words[-1] in ("at", "time"))
         if each.path[0] == "ResponseMetadata":
             volatile[each.path[:1]] = None
-        elif stamp and each.all_words & _LOOKED_AT:
+        elif stamp and each.all_words & _LOOKED_AT and "first" not in each.words:
             # `RoleLastUsed` holds a region too, which changes along with its date.
-            whole = len(each.path) > 1 and set(name_words(each.path[0])) & _LOOKED_AT
-            volatile[each.path[:1] if whole else each.path] = None
+            volatile[each.path[:1] if _is_in(each, _LOOKED_AT) else each.path] = None
         elif each.kind == "time" and len(pairs) >= 3:
             moved = sum(lookup(old, each.path) != lookup(new, each.path) for old, new in pairs)
             if moved >= 0.9 * len(pairs):
@@ -107,33 +108,37 @@ def choose_text(fields: Sequence[FieldProfile], key: Sequence[FieldProfile]) -> 
     """Prose and names. Never a state, so that a change of state costs no embedding."""
     steady = [each for each in fields if not each.all_words & _STATES]
     shallow = [each for each in steady if len(each.path) <= 3 and not each.is_tag]
-    prose = [
-        each
-        for each in shallow
-        if each.kind == "prose" or (each.kind == "label" and each.words[-1] in _TEXTS)
-    ]
-    names = [
-        each
-        for each in shallow
-        if each.kind == "label" and len(each.path) == 1 and each.words[-1] in ("name", "hostname")
-    ]
-    # `ProductName` is the same in every finding, and would only make them all look alike.
-    names = [each for each in names if each.distinct > 1 or each.holders < 5]
-    names = [each for each in names if not each.all_words & (_OTHERS | {"dns", "company"})]
-    paths = [each.path for each in steady if each in names or each in prose]
-    if not any(each.presence >= 0.8 for each in prose):
+    prose = [each for each in shallow if _is_prose(each)]
+    paths = [each.path for each in steady if each in prose or _is_own_name(each)]
+    # With no prose of its own, a record is described by what it is and how it is tagged.
+    if not any(each.presence >= 0.8 and len(each.path) == 1 for each in prose):
         kinds = [each for each in shallow if len(each.path) == 1 and each.words[-1] in _CATEGORIES]
         paths += [each.path for each in (*key, *kinds)]
-        paths += [each.path[:1] for each in steady if each.is_tag]
-        paths += [
-            each.path[:1]
-            for each in steady
-            if len(each.path) > 1 and set(name_words(each.path[0])) & _DOCUMENTS
-        ]
+        paths += [each.path[:1] for each in steady if each.is_tag or _is_in(each, _DOCUMENTS)]
         if set(paths) <= {each.path for each in key}:
             paths += [each.path for each in shallow if each.kind == "label"][:20]
     roots = [path for path in paths if not any(path[:n] in paths for n in range(1, len(path)))]
     return [write_path(path) for path in dict.fromkeys(roots)]
+
+
+def _is_prose(field: FieldProfile) -> bool:
+    # A short description deep inside is a part's, such as a network interface's.
+    titled = field.kind == "label" and len(field.path) == 1 and field.words[-1] in _TEXTS
+    return titled or field.kind == "prose"
+
+
+def _is_own_name(field: FieldProfile) -> bool:
+    if field.kind != "label" or field.words[-1] not in ("name", "hostname"):
+        return False
+    if field.is_tag:
+        return field.words == ["name"]
+    # A name that every record shares would only make them all look alike.
+    varies = field.distinct > 1 or field.holders == 1
+    return varies and len(field.path) == 1 and not field.all_words & (_OTHERS | {"dns", "device"})
+
+
+def _is_in(field: FieldProfile, words: frozenset[str]) -> bool:
+    return len(field.path) > 1 and not words.isdisjoint(name_words(field.path[0]))
 
 
 def choose_metadata(fields: Sequence[FieldProfile], key: Sequence[FieldProfile]) -> list[str]:
@@ -141,6 +146,7 @@ def choose_metadata(fields: Sequence[FieldProfile], key: Sequence[FieldProfile])
 
     def merit(field: FieldProfile) -> float:
         telling = field.all_words & (_STATES | _PLACES) or field.words[-1] in _CATEGORIES | _IDS
+        telling = telling or (field.kind == "time" and len(field.path) == 1)
         return 2 * bool(telling) + (field.distinct > 1) + field.presence - 1.2 * len(field.path)
 
     short = [
@@ -149,7 +155,7 @@ def choose_metadata(fields: Sequence[FieldProfile], key: Sequence[FieldProfile])
         if each.kind in ("label", "number", "boolean", "time")
         and len(each.path) <= 3
         and not (each.is_tag or each in key or each.words[-1] in _TEXTS)
-        and not (len(each.path) > 1 and set(name_words(each.path[0])) & {"document", "version"})
+        and not _is_in(each, _words("document version"))
     ]
     best = sorted(short, key=lambda each: -merit(each))[:_MOST_METADATA]
     tags = dict.fromkeys(write_path(each.path[:1]) for each in fields if each.is_tag)
