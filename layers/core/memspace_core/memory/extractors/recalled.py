@@ -1,0 +1,45 @@
+"""Recalled memories that a client has pasted into a message. Learning them again would loop."""
+
+import re
+
+_SUBJECT = r"(?:memor(?:y|ies)|memspace|recalled|user[_ -](?:context|profile|preferences|facts))"
+_OPENING = re.compile(
+    rf"<((?:[\w-]{{0,30}}[_-])?{_SUBJECT}[\w-]{{0,30}})(?:\s[^<>]{{0,300}})?>", re.I
+)
+_HEADING = re.compile(
+    r"[#*\[ ]{0,8}(?:"
+    r"(?:(?:here are|these are|relevant|recalled|retrieved|stored|saved|known|approved|long-term"
+    r"|user|the|your|some) ){0,4}(?:memories|memory(?= ?[:\]*]|$))(?: (?:about|of|from|for) .{1,60})?"
+    r"|what (?:you|i|we) (?:know|remember) about .{1,40}"
+    r"|(?:known |recalled |stored )?(?:facts|preferences|context) about (?:the|this) user"
+    r"|(?:known |recalled |stored |user )(?:facts|preferences|context)"
+    r")[:*\] ]{0,5}",
+    re.I,
+)
+_ENTRY = re.compile(r"\s*(?:[-*•#\[]|\d+[.)]|(?:the )?user\b|[\w ]{1,30}:\s*$|$)", re.I)
+
+
+def without_recalled(text: str) -> str:
+    kept, within = [], False
+    for line in _without_tagged(text).split("\n"):
+        if _HEADING.fullmatch(line.strip()):
+            within = True
+        elif not (within and _ENTRY.match(line)):
+            within = False
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def _without_tagged(text: str) -> str:
+    kept, at = [], 0
+    while opening := _OPENING.search(text, at):
+        kept.append(text[at : opening.start()])
+        closing = re.compile(f"</{re.escape(opening[1])}>", re.I).search(text, opening.end())
+        if not closing:
+            # A block that was cut short starts a line. A tag in mid-sentence is only mentioned.
+            if opening.start() and text[opening.start() - 1] != "\n":
+                kept.append(text[opening.start() :])
+            return "".join(kept)
+        kept.append("\n")
+        at = closing.end()
+    return "".join([*kept, text[at:]])

@@ -1,0 +1,193 @@
+"""Turning "I" and "you" into "the user" and "the assistant", with verbs to agree."""
+
+import re
+from dataclasses import dataclass, field
+
+ADVERB = (
+    r"(?:(?!(?:apply|reply|rely|fly|supply|family|july|italy)\b)[a-z]{2,20}ly|also|always|never"
+    r"|often|sometimes|still|just|now|only|even|already|seldom|much|very|quite|rather|too|so"
+    r"|no longer|kind of|sort of|kinda|almost|once|first)"
+)
+MODAL = r"(?:can|cannot|could|will|would|shall|should|may|might|must)"
+PAST = (
+    r"(?:[a-z]+[^e\W]ed|agreed|was|were|had|did|got|went|grew|left|made|took|came|ran|saw|met|won"
+    r"|lost|built|bought|sold|wrote|began|became|taught|found|gave|kept|spent|paid|sent|led|quit"
+    r"|broke|fell|drove|flew|ate|chose|said|told|thought|knew|felt|heard|forgot|meant|brought"
+    r"|caught|held|sang|swam|woke|wore|threw|drew|slept|spoke|sat|stood|understood)"
+)
+_VERB_TEXT = """
+am have do don't like love hate prefer enjoy dislike want need use work live own run manage lead
+maintain write read speak teach study play drive keep handle look report deploy build review know
+eat drink go make take spend travel cook watch listen avoid rely support cover store host sell get
+"""
+#: Enough to tell "and work at Acme" from "and workers".
+VERBS = frozenset(_VERB_TEXT.split())
+
+_SHORT_FORMS = [
+    (r"\b(?:I'm|im)\b", "I am"),
+    (r"\b(I|we|you)'ve\b|\b(I)ve\b", r"\1\2 have"),
+    (r"\b(I|we|you)'ll\b", r"\1 will"),
+    (r"\b(I|we|you)'d\b(?= (?:been|had|already))", r"\1 had"),
+    (r"\b(I|we|you)'d\b", r"\1 would"),
+    (r"\b(we|you)'re\b", r"\1 are"),
+    (r"\b(do|does|did|is|are|was|have|ca)nt\b", r"\1n't"),
+    (r"\b(I|we) have got\b(?! to\b)", r"\1 have"),
+    (r"\bmy name's\b", "my name is"),
+]
+_EXPANSIONS = [(re.compile(short, re.I), long) for short, long in _SHORT_FORMS]
+_TOKEN = re.compile(r"`[^`]*`|\"[^\"]*\"|\[masked:\w+\]|[\w@$~/]+(?:[-'./:@=+]+\w+)*|\s+|.")
+_SINGULAR = {"am": "is", "are": "is", "were": "was", "have": "has", "do": "does"}
+_SINGULAR |= {"don't": "doesn't", "haven't": "hasn't", "aren't": "isn't", "weren't": "wasn't"}
+_PLURAL = {"am": "are", "was": "were", "wasn't": "weren't"}
+_UNCHANGED = re.compile(rf"{MODAL}|{PAST}|\w+n't|not|is|has|does|to|and|or|in|at|the|a|as|with")
+_SKIPPED = re.compile(rf"{ADVERB}|no|longer|kind|sort|of|both|all")
+_BEFORE_A_SUBJECT = {"when", "whenever", "if", "that", "before", "after", "unless", "until", "how"}
+_BEFORE_A_SUBJECT |= {"what", "because", "so", "once", "while", "anything", "everything"}
+_AT_WORK = re.compile(
+    r"\b(?:us(?:e|es|ing)|run\w*|deploy\w*|migrat\w*|host\w*|ship\w*|releas\w*|launch\w*|manag\w*"
+    r"|stor(?:e|ing)|rotat\w*|switch\w*|upgrad\w*|audit\w*|team|company|prod\w*|staging|account\w*"
+    r"|cluster\w*|server\w*|service\w*|region\w*|databases?|pipeline\w*|deadline|freeze|polic\w*"
+    r"|customers?|repo\w*|logs?|backups?|bucket\w*|tag|requir\w*|on-?call|[a-z]+-?\d\w*)\b"
+    r"|(?-i:\b[A-Z]{2,}\b)",
+    re.I,
+)
+
+
+def expanded(text: str) -> str:
+    """With "I'm", "im" and the like written in full, so that rules need know only one form."""
+    parts = re.split(r"(`[^`]*`)", text)
+    for pattern, long in _EXPANSIONS:
+        parts[::2] = [pattern.sub(long, part) for part in parts[::2]]
+    parts[::2] = [re.sub(r"(?<!\S)i(?= [a-zA-Z])", "I", part) for part in parts[::2]]
+    return "".join(parts)
+
+
+def third_person(text: str, *, named: bool = False) -> str:
+    """`named` says that the sentence has already spoken of "the user"."""
+    text = re.sub(
+        r"^(?:my (\w+) and I|me and my (\w+))\b", r"the user and their \1\2", text, flags=re.I
+    )
+    tokens = _TOKEN.findall(text)
+    rewriting = _Rewriting(
+        tokens,
+        named=named or text.startswith("the user"),
+        # With other people in the sentence, "they" could be either.
+        crowded=bool(re.search(r"\b(?:they|them)\b", text, re.I)),
+        at_work=bool(_AT_WORK.search(text)),
+    )
+    return rewriting.run()
+
+
+def singular(verb: str) -> str:
+    lower = verb.lower()
+    if lower in _SINGULAR:
+        return _SINGULAR[lower]
+    if _UNCHANGED.fullmatch(lower) or not re.fullmatch(r"[a-z-]+", lower):
+        return verb
+    if re.search(r"[^aeiou]y$", lower):
+        return lower[:-1] + "ies"
+    if re.search(r"(?:[^s]s)$", lower) and lower != "focus":
+        return lower
+    return lower + ("es" if re.search(r"(?:s|sh|ch|x|z|[^o]o)$", lower) else "s")
+
+
+@dataclass
+class _Rewriting:
+    tokens: list[str]
+    named: bool
+    crowded: bool
+    at_work: bool
+    words: list[int] = field(default_factory=list)
+    team_named: bool = False
+
+    def run(self) -> str:
+        self.words = [at for at, token in enumerate(self.tokens) if not token.isspace()]
+        original = [self.tokens[at] for at in self.words]
+        for number, word in enumerate(original):
+            previous = original[number - 1] if number else ""
+            numeral = word == "I" and number > 1 and previous.istitle() and previous != "I"
+            if numeral and (number + 1 == len(original) or original[number + 1] not in VERBS):
+                continue
+            # "US" and "ME" are places, and a capital in mid-sentence starts a title.
+            if word == "I" or word.islower() or (word.istitle() and not previous.isalnum()):
+                self.tokens[self.words[number]] = self._replacement(number, previous.lower())
+        return "".join(self.tokens)
+
+    def _replacement(self, number: int, previous: str) -> str:
+        word = self.tokens[self.words[number]]
+        match word.lower():
+            case "i" if word == "I":
+                name = self._user("the user", "they")
+                self._agree(number, plural=name == "they")
+                return name
+            case "me":
+                return self._user("the user", "the user")
+            case "my":
+                return self._user("the user's", "their")
+            case "mine" if previous not in ("a", "the", "coal", "gold"):
+                return self._user("the user's", "theirs")
+            case "myself" | "ourselves":
+                return "themselves"
+            case "we" | "us" | "our" | "ours" if previous != "the":
+                return self._group(number, word.lower())
+            case "you":
+                if previous in _BEFORE_A_SUBJECT or self._word(number + 1) in ("are", *VERBS):
+                    self._agree(number, plural=False)
+                return "the assistant"
+            case "your" | "yours":
+                return "the assistant's"
+            case "yourself":
+                return "itself"
+        return word
+
+    def _user(self, name: str, pronoun: str) -> str:
+        again, self.named = self.named and not self.crowded, True
+        return pronoun if again else name
+
+    def _group(self, number: int, word: str) -> str:
+        name = "the user's team" if self.at_work else "the user and others"
+        again, self.team_named = self.team_named, True
+        if word in ("our", "ours"):
+            own = self._word(number + 1) in ("team", "company", "org") or not self.at_work
+            return "their" if again else "the user's" if own else "the user's team's"
+        if again:
+            return "they" if word == "we" else "them"
+        if word == "we" and self.at_work:
+            self._agree(number, plural=False)
+        return name
+
+    def _word(self, number: int) -> str:
+        return self.tokens[self.words[number]].lower() if number < len(self.words) else ""
+
+    def _verb_after(self, number: int) -> int:
+        number += 1
+        while _SKIPPED.fullmatch(self._word(number)):
+            number += 1
+        return number
+
+    def _agree(self, subject: int, *, plural: bool) -> None:
+        first = self._verb_after(subject)
+        for number in (first, *self._joined_verbs(first)):
+            if word := self._word(number):
+                changed = _PLURAL.get(word, word) if plural else singular(word)
+                if changed != word:
+                    self.tokens[self.words[number]] = changed
+
+    def _joined_verbs(self, first: int) -> list[int]:
+        """The "work" of "I live in Leeds and work at Acme", but not of "I like to rest and work"."""
+        joined = []
+        infinitive = bool(re.fullmatch(rf"{MODAL}|do|did|\w+n't", self._word(first)))
+        for number in range(first + 1, len(self.words)):
+            word, following = self._word(number), self._word(number + 1)
+            if word in ("i", "we", "you", "they", "who", "which"):
+                break
+            if word == "to" and (following in VERBS or number == first + 1):
+                infinitive = True
+            if word in ("and", "but", "or", ",", "so"):
+                verb = self._verb_after(number)
+                finite = self._word(verb) in ("am", "don't", "haven't") or word == "but"
+                has_more = self._word(verb + 1) not in ("", ".", "of", "is", "are")
+                if self._word(verb) in VERBS and (finite or (has_more and not infinitive)):
+                    joined.append(verb)
+                    infinitive = self._word(verb) in ("do", "don't")
+        return joined
