@@ -6,7 +6,7 @@ from functools import cache
 from memspace_core.limits import MB
 from memspace_core.providers.catalog import Providers
 from memspace_core.providers.models import ChatModel, Embedder
-from memspace_core.search.resident import IndexCache
+from memspace_core.search.cache import IndexCache
 from memspace_core.settings import Settings
 from memspace_core.spaces.space import Space
 from memspace_core.storage import schema

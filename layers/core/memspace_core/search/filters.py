@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from typing import Any, Literal
 
 from memspace_core.errors import InvalidInput
 from memspace_core.knowledge.fields import Scalar, filter_name
+from memspace_core.times import as_instant
 
 _OPERATORS = ("eq", "ne", "in", "nin", "gt", "gte", "lt", "lte", "exists", "prefix")
 _MAX_DEPTH = 10
 _MAX_CONDITIONS = 200
 _MAX_VALUES = 1000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,17 @@ def known_field(name: str, known: Collection[str], where: str) -> str:
     hint = f" Did you mean '{close[0]}'?" if close else ""
     listing = ", ".join(sorted(known)) or "none; name some in metadata_fields or metadata"
     raise InvalidInput(f"{where}: unknown field '{name}'.{hint} Known fields: {listing}.")
+
+
+def microseconds(value: Scalar) -> int | None:
+    """The instant by which a value is compared, if it is a timestamp."""
+    instant = as_instant(value) if isinstance(value, str) else None
+    return None if instant is None else (instant - _EPOCH) // timedelta(microseconds=1)
+
+
+def prefix_end(prefix: str) -> str:
+    """No string that starts with the prefix sorts after this."""
+    return prefix + "\U0010ffff" * 2
 
 
 def _conditions(tree: Filter) -> Iterator[Condition]:

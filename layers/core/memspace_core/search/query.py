@@ -4,25 +4,25 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import BaseModel, Field, StringConstraints
 
 from memspace_core import limits
 from memspace_core.access.caller import Caller
 from memspace_core.errors import InvalidInput, TooLarge
-from memspace_core.knowledge.artifact import Artifact
 from memspace_core.knowledge.document import Locator
+from memspace_core.search.cache import SpaceIndex
 from memspace_core.search.filters import parse_filters
+from memspace_core.search.plans import Plan, Planner
 from memspace_core.search.ranking import Mode, rank
-from memspace_core.search.resident import Scope, SpaceIndex
-from memspace_core.search.segment import TERM_TYPE, Probe
-from memspace_core.search.terms import keys_in, terms
+from memspace_core.search.scope import Scope
+from memspace_core.search.segment import Probe
 from memspace_core.services import Services
 from memspace_core.shapes import Request, answer_bytes
 from memspace_core.spaces.lookup import artifact_in, space_for
 from memspace_core.spaces.space import Space
 from memspace_core.storage.row_format import head_id
 from memspace_core.storage.row_reads import RowReader
+from memspace_core.storage.search_reads import SearchReader
 from memspace_core.times import Deadline
 
 # Embedding and loading stop here, which leaves time to answer within API Gateway's 29 seconds.
@@ -61,71 +61,85 @@ class Results(BaseModel):
     results: list[Result]
     #: True if time ran out before every row in scope had been looked at.
     approximate: bool = False
+    #: Where the candidates came from.
+    plan: Plan
 
 
 def query(services: Services, caller: Caller, space_id: str, request: Query) -> Results:
     deadline = Deadline(SEARCH_SECONDS)
     space = space_for(services, caller, space_id)
-    artifact = None
-    if request.artifact_id is not None:
-        artifact = artifact_in(services, space, request.artifact_id)
-    filters = request.filters and parse_filters(request.filters, _known(services, space, artifact))
-
-    reader = RowReader(services.database, space.collection_name)
-    index, room = services.indexes.of(space_id, space.dimensions)
+    index = services.indexes.of(space)
+    reader = SearchReader(services.database, space.collection_name, index.generations, deadline)
+    planner = Planner(services.indexes, index, reader, space.dimensions, deadline)
     if index.version < space.version:
-        changed = services.artifacts.changed_since(space_id, index.version)
-        index.catch_up(reader, space.version, changed)
-    # After the index has pinned its generations, so that every row in them is matched.
-    row_ids = reader.matching_ids(request.artifact_id, filters) if filters else None
-    scope = Scope(request.artifact_id, row_ids, by_strategy=request.mode is None)
-    probe = _probe(services, space, index, request, deadline)
-    matches, approximate = index.search(reader, probe, scope, room, deadline)
+        planner.catch_up(space.version, services.artifacts.changed_since(space_id, index.version))
 
-    ranked = rank(matches, len(probe.terms), request.mode or "hybrid")
-    results = _results(services, reader, _best(ranked, request))
+    scope = _scope(services, space, index, request)
+    probe = _probe(services, space, index, request, deadline)
+    found = planner.find(probe, scope, request.top_k)
+    ranked = rank(
+        found.parts,
+        len(probe.terms),
+        request.mode or "hybrid",
+        expected=request.top_k,
+        statistics=found.statistics,
+    )
+    results = _results(services, space, _best(ranked, request))
     if sum(map(answer_bytes, results)) > limits.PAGE_BYTES:
         raise TooLarge("top_k: these results would pass the 6 MB limit on an answer. Lower it.")
-    return Results(results=results, approximate=approximate)
+    return Results(results=results, approximate=found.approximate, plan=found.plan)
 
 
-def _known(services: Services, space: Space, artifact: Artifact | None) -> set[str]:
-    if artifact:
-        return artifact.filterable_fields
-    return services.artifacts.filterable_fields(space.memory_space_id)
+def _scope(services: Services, space: Space, index: SpaceIndex, request: Query) -> Scope:
+    if request.artifact_id is not None:
+        known = artifact_in(services, space, request.artifact_id).filterable_fields
+        filters = parse_filters(request.filters, known)
+    else:
+        try:
+            filters = parse_filters(request.filters, index.filterable_fields)
+        except InvalidInput:
+            # Fields are looked up only when one is unknown, which spares most queries two reads.
+            index.filterable_fields = services.artifacts.filterable_fields(space.memory_space_id)
+            filters = parse_filters(request.filters, index.filterable_fields)
+    return Scope(request.artifact_id, filters, () if request.mode else index.of_type["semantic"])
 
 
 def _probe(
     services: Services, space: Space, index: SpaceIndex, request: Query, deadline: Deadline
 ) -> Probe:
-    types = {kind for name, kind in index.types.items() if request.artifact_id in (None, name)}
+    types = {
+        kind
+        for kind, members in index.of_type.items()
+        if (request.artifact_id in members if request.artifact_id else members)
+    }
     if request.mode == "semantic" and types == {"keyword"}:
         raise InvalidInput("mode: the strategy_type here is keyword, so nothing is embedded.")
     vector = None
     if request.mode != "keyword" and types - {"keyword"}:
         embedder = services.embedder(space)
         vector = embedder.embed([request.query], timeout=max(deadline.remaining / 2, 1))[0]
-    return Probe(
-        terms=np.unique(np.array(terms(request.query), dtype=TERM_TYPE)),
-        keys=np.unique(np.array(keys_in(request.query), dtype=TERM_TYPE)),
-        vector=vector,
-    )
+    return Probe.of(None if request.mode == "semantic" else request.query, vector)
 
 
 def _best(ranked: Iterable[tuple[str, float]], request: Query) -> dict[str, float]:
     """A record appears once, by its best chunk."""
     best: dict[str, tuple[str, float]] = {}
     for row_id, score in ranked:
-        if score < request.min_score or len(best) == request.top_k:
+        if score < request.min_score:
             break
         best.setdefault(head_id(row_id), (row_id, score))
-    return dict(best.values())
+        if len(best) == request.top_k:
+            break
+    # A row that its sketch undersold may have come late.
+    return dict(sorted(best.values(), key=lambda pair: -pair[1]))
 
 
-def _results(services: Services, reader: RowReader, scores: dict[str, float]) -> list[Result]:
+def _results(services: Services, space: Space, scores: dict[str, float]) -> list[Result]:
     if not scores:
         return []
-    rows = reader.by_ids({*scores, *map(head_id, scores)})
+    rows = RowReader(services.database, space.collection_name).by_ids(
+        {*scores, *map(head_id, scores)}
+    )
     artifacts = services.artifacts.by_ids({row.artifact_id for row in rows.values()})
     partition_ids = {row.partition_id for row in rows.values()} - {""}
     partitions = services.partitions.by_ids(partition_ids) if partition_ids else {}

@@ -1,70 +1,138 @@
-"""The one ranker: cosine, BM25 and exact keys, on a scale that means the same for every query."""
+"""The one ranker: cosine, BM25 and exact keys, on a scale that means the same for every query.
+
+Neither side is scaled to the best row found, so when nothing is relevant every score is low.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 
-from memspace_core.search.segment import Floats, Matches
+from memspace_core.search.bm25 import Statistics, keyword_share
+from memspace_core.search.nearness import Floats, Integers
+from memspace_core.search.segment import Matches
 
 Mode = Literal["semantic", "keyword", "hybrid"]
 
-_K1, _B = 1.2, 0.75
-# Rows imagined beside the real ones, so that a term is not worthless just because a space is tiny.
-_IMAGINED_ROWS = 50
 _KEYWORD_WEIGHT = 0.5
 # Scores above this belong to records that the query names.
 _NAMED_FLOOR = 0.9
+# More than any blend, so that a named record stands above all others.
+_NAMED_STEP = 2
+_OUT = -1
+# Ties are broken by id, so that every plan gives one order, unless there are more than this.
+_MOST_TIES = 2000
 
 
-def rank(parts: Sequence[Matches], term_count: int, mode: Mode) -> Iterator[tuple[str, float]]:
+def rank(
+    parts: Sequence[Matches],
+    term_count: int,
+    mode: Mode,
+    *,
+    expected: int = 25,
+    statistics: Statistics | None = None,
+) -> Iterator[tuple[str, float]]:
     """Row ids with scores from 0 to 1, best first. Rows with nothing in their favour are left out.
 
-    Neither side is scaled to the best row found, so when nothing is relevant every score is low.
+    The work is done for the `expected` number, and again for more if more are taken. `statistics`
+    is for parts that are only some of the rows in scope.
     """
-    if not any(len(part.row_ids) for part in parts):
+    if not any(len(part.rows) for part in parts):
         return
-    row_ids = np.concatenate([part.row_ids for part in parts])
-    cosine = np.concatenate([part.cosine for part in parts])
-    has_vector = ~np.isnan(cosine)
-    meaning = np.clip(np.nan_to_num(cosine), 0, 1)
+    field = _Field(parts, mode, statistics or Statistics.of(parts, term_count))
+    while best := field.take_best(expected):
+        yield from ((row_id, _score(merit, mode)) for row_id, merit in best)
+        expected *= 4
+
+
+def _score(merit: float, mode: Mode) -> float:
     if mode == "semantic":
-        scores, found = meaning.astype(np.float64), has_vector
-    else:
-        words = _keyword_share(parts, term_count)
-        semantic_only = np.concatenate([part.semantic_only for part in parts])
-        weight = np.where(has_vector, np.where(semantic_only, 0, _KEYWORD_WEIGHT), 1)
-        blend = weight * words + (1 - weight) * meaning
-        # Being convincing on either side alone should clear a middling `min_score`.
-        scores = 1 - (1 - blend) ** 2
-        named = np.concatenate([part.named for part in parts])
-        above_floor = (named - 1 + scores) / 2 * (1 - _NAMED_FLOOR)
-        scores = np.where(named > 0, _NAMED_FLOOR + above_floor, scores * _NAMED_FLOOR)
-        found = has_vector | (scores > 0)
-    candidates = np.flatnonzero(found)
-    for row in candidates[np.argsort(-scores[candidates], kind="stable")]:
-        yield row_ids[row], float(scores[row])
+        return merit
+    named, blend = divmod(merit, _NAMED_STEP)
+    score = calibrated(blend)
+    if named:
+        return _NAMED_FLOOR + (named - 1 + score) / 2 * (1 - _NAMED_FLOOR)
+    return score * _NAMED_FLOOR
 
 
-def _keyword_share(parts: Sequence[Matches], term_count: int) -> Floats:
-    """Each row's BM25 score, as a share of what a row that held every query term would get."""
-    length = np.concatenate([part.length for part in parts])
-    if term_count == 0:
-        return np.zeros(len(length), dtype=np.float32)
-    offsets = np.cumsum([0, *(len(part.row_ids) for part in parts)])
-    hits = np.concatenate(
-        [
-            (part.hit_rows + offset) * term_count + part.hit_terms
-            for part, offset in zip(parts, offsets, strict=False)
+def calibrated(blend: float) -> float:
+    """Being convincing on either side alone should clear a middling `min_score`."""
+    return 1 - (1 - min(blend, 1)) ** 2
+
+
+class _Field:
+    """The rows in the running. A row's merit is `base + slope * cosine`, and starts at its ceiling.
+
+    Cosines are worked out only for rows whose ceiling could get them a place.
+    """
+
+    def __init__(self, parts: Sequence[Matches], mode: Mode, statistics: Statistics) -> None:
+        self._parts = parts
+        self._offsets = np.cumsum([0, *(len(part.rows) for part in parts)])
+        has_vector = np.concatenate([part.has_vector for part in parts])
+        self._base = np.zeros(len(has_vector), dtype=np.float32)
+        self._slope = has_vector.astype(np.float32)
+        if mode != "semantic":
+            blended = ~np.concatenate([part.semantic_only for part in parts])
+            self._slope -= (has_vector & blended) * np.float32(_KEYWORD_WEIGHT)
+            words = np.concatenate([keyword_share(part, statistics) for part in parts])
+            self._base += np.tanh(words) * (1 - self._slope)
+            self._base += np.concatenate([part.named for part in parts]) * _NAMED_STEP
+        self._merit = self._base + self._slope * np.concatenate([part.meaning for part in parts])
+        self._merit -= ~has_vector & (self._base == 0)
+        self._unsure = has_vector & np.repeat(
+            [part.cosines is not None for part in parts], np.diff(self._offsets)
+        )
+
+    def take_best(self, count: int) -> list[tuple[str, float]]:
+        merit = self._merit
+        hopeful = _at_least(merit, _floor_for(merit, count * 8))
+        self._settle(hopeful)
+        # At least `count` rows are now known to reach this, so no row under it can place.
+        contenders = _at_least(merit, _nth_best(merit.take(hopeful), count))
+        self._settle(contenders)
+        merits = merit.take(contenders)
+        best = contenders[merits >= _nth_best(merits, count)]
+        if len(best) > count + _MOST_TIES:
+            best = np.sort(best[np.argsort(-merit.take(best), kind="stable")[:count]])
+        row_ids = [
+            row_id.decode()
+            for part, _, rows in self._by_part(best)
+            for row_id in part.row_ids.take(rows).tolist()
         ]
-    )
-    pairs, frequency = np.unique(hits, return_counts=True)
-    rows, terms = np.divmod(pairs, term_count)
-    holders = np.bincount(terms, minlength=term_count)
-    rarity = np.log1p((len(length) + _IMAGINED_ROWS - holders + 0.5) / (holders + 0.5))
-    damping = _K1 * (1 - _B + _B * length[rows] / max(float(length.mean()), 1))
-    gains = rarity[terms] * frequency * (_K1 + 1) / (frequency + damping)
-    share = np.bincount(rows, weights=gains, minlength=len(length)) / rarity.sum()
-    # Repeats can take BM25 past that ideal. This keeps the order and stays under 1.
-    squashed: Floats = np.tanh(share).astype(np.float32)
-    return squashed
+        found = zip(row_ids, merit.take(best).tolist(), strict=True)
+        merit[best] = _OUT
+        return sorted(found, key=lambda pair: (-pair[1], pair[0]))
+
+    def _settle(self, places: Integers) -> None:
+        places = places[self._unsure.take(places)]
+        self._unsure[places] = False
+        for part, some, rows in self._by_part(places):
+            assert part.cosines is not None
+            self._merit[some] = self._base.take(some) + self._slope.take(some) * part.cosines(rows)
+
+    def _by_part(self, places: Integers) -> Iterator[tuple[Matches, Integers, Integers]]:
+        """Places, which must be in order, with their part and their rows in its segment."""
+        edges = places.searchsorted(self._offsets).tolist()
+        for number, part in enumerate(self._parts):
+            some = places[edges[number] : edges[number + 1]]
+            if len(some):
+                yield part, some, part.rows.take(some - self._offsets[number])
+
+
+def _at_least(merit: Floats, floor: float) -> Integers:
+    return (merit >= floor).nonzero()[0]
+
+
+def _nth_best(merit: Floats, count: int) -> float:
+    """Never below 0, which keeps out the rows that are out."""
+    return max(float(np.partition(merit, -count)[-count]), 0) if len(merit) >= count else 0
+
+
+def _floor_for(merit: Floats, count: int) -> float:
+    """A merit that at least `count` rows reach, and not many more: quicker than the exact one."""
+    groups = count * 8
+    if len(merit) < groups * 4:
+        return _nth_best(merit, count)
+    whole = len(merit) // groups * groups
+    return _nth_best(merit[:whole].reshape(-1, groups).max(axis=0), count)

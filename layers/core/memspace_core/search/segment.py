@@ -1,19 +1,30 @@
-"""A few thousand rows as arrays, and what a query finds in them."""
+"""Some rows as arrays, and what a query finds in them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Integers = NDArray[np.int64]
-Terms = NDArray[np.uint32]
+from memspace_core.search.columns import Columns, Pair
+from memspace_core.search.nearness import (
+    VECTOR_TYPE,
+    Flags,
+    Floats,
+    Integers,
+    Sketches,
+    VectorBlock,
+    sketch,
+)
+from memspace_core.search.postings import TERM_TYPE, Hits, Postings, Terms
+from memspace_core.search.terms import keys_in, terms
 
-#: How rows store their terms and vectors.
-TERM_TYPE = np.dtype("<u4")
-VECTOR_TYPE = np.dtype("<f4")
+__all__ = ["TERM_TYPE", "VECTOR_TYPE", "Floats", "IndexedRow", "Matches", "Probe", "Segment"]
+
+# Up to this many rows, cosines cost no more than their ceilings.
+_FEW_ROWS = 400
 
 
 class IndexedRow(NamedTuple):
@@ -23,6 +34,8 @@ class IndexedRow(NamedTuple):
     #: How many of a query's key terms it must hold for the query to name it. 0: it has no key.
     key_parts: int
     vector: bytes | None
+    #: Needed only if filters are to be applied in memory.
+    metadata: Sequence[Pair] = ()
 
 
 @dataclass(frozen=True)
@@ -33,73 +46,96 @@ class Probe:
     keys: Terms
     vector: Floats | None
 
+    @classmethod
+    def of(cls, text: str | None, vector: Floats | None) -> Self:
+        hashes = ([], []) if text is None else (terms(text), keys_in(text))
+        found, keys = (np.array(sorted(set(each)), dtype=TERM_TYPE) for each in hashes)
+        return cls(found, keys, vector)
+
+    @cached_property
+    def sketch(self) -> Sketches:
+        assert self.vector is not None
+        words: Sketches = sketch(self.vector.astype(np.float32)[None])[0]
+        return words
+
 
 @dataclass(frozen=True)
 class Matches:
-    """All that the ranker needs to know of some rows. Each array has an item for each row."""
+    """All that the ranker needs to know of a segment's rows in scope."""
 
-    row_ids: NDArray[np.object_]
-    #: NaN where the row or the query has no vector.
-    cosine: Floats
-    length: Floats
+    #: These three are of the whole segment, and `hits` and `rows` point into them.
+    row_ids: NDArray[np.bytes_]
+    lengths: Floats
+    hits: Hits
+    #: The rows in scope. Each array below has an item for each of them.
+    rows: Integers
+    #: Whether both the row and the query have a vector.
+    has_vector: Flags
+    #: The cosine, or if there is `cosines`, only a ceiling on it.
+    meaning: Floats
+    cosines: Callable[[Integers], Floats] | None
     #: 1 where the query holds the row's key, 2 where it holds more, such as the whole ARN.
-    named: Integers
+    named: NDArray[np.int8]
     #: Rows to be ranked by meaning alone.
-    semantic_only: NDArray[np.bool_]
-    #: Each occurrence of a query term, as the row's place here and the term's in the query.
-    hit_rows: Integers
-    hit_terms: Integers
+    semantic_only: Flags
 
 
 class Segment:
-    def __init__(self, rows: Sequence[IndexedRow], dimensions: int) -> None:
-        self.row_ids = np.array([row.row_id for row in rows], dtype=object)
+    def __init__(
+        self, rows: Sequence[IndexedRow], dimensions: int, *, sketched: bool = False
+    ) -> None:
+        """Sketches pay only in a segment that is kept for more queries."""
+        self.row_ids = np.array([row.row_id.encode() for row in rows], dtype=np.bytes_)
         self.artifact_ids = sorted({row.artifact_id for row in rows})
         numbers = {artifact_id: number for number, artifact_id in enumerate(self.artifact_ids)}
         self.artifact_numbers = np.array([numbers[row.artifact_id] for row in rows], np.int32)
         self.alive = np.ones(len(rows), dtype=bool)
-        self._key_parts = np.array([row.key_parts for row in rows], dtype=np.int64)
+        self.columns = Columns([row.metadata for row in rows])
+        self._key_parts = np.array([row.key_parts for row in rows], dtype=np.int32)
+        self._postings = Postings([row.terms for row in rows])
+        self._vectors = VectorBlock([row.vector for row in rows], dimensions, sketched=sketched)
+        self.bytes = self.columns.bytes + self._postings.bytes + self._vectors.bytes
+        self.bytes += self.row_ids.nbytes + 16 * len(rows) + 100 * len(numbers)
 
-        absent = np.full(dimensions, np.nan, dtype=VECTOR_TYPE).tobytes()
-        packed = b"".join(row.vector or absent for row in rows)
-        self._vectors = np.frombuffer(packed, dtype=VECTOR_TYPE).reshape(len(rows), dimensions)
+    def of_artifacts(self, artifact_ids: Collection[str]) -> Flags:
+        chosen = [name in artifact_ids for name in self.artifact_ids] if artifact_ids else []
+        if all(chosen) or not any(chosen):
+            return np.full(len(self.alive), any(chosen))
+        return np.array(chosen).take(self.artifact_numbers)
 
-        lengths = np.array([len(row.terms) // TERM_TYPE.itemsize for row in rows], dtype=np.int64)
-        terms = np.frombuffer(b"".join(row.terms for row in rows), dtype=TERM_TYPE)
-        by_term = np.argsort(terms, kind="stable")
-        self._lengths = lengths.astype(np.float32)
-        self._terms = terms[by_term]
-        self._term_rows = np.repeat(np.arange(len(rows), dtype=np.int32), lengths)[by_term]
-
-    @property
-    def bytes(self) -> int:
-        return int(self._vectors.nbytes + self._terms.nbytes + self._term_rows.nbytes)
-
-    def match(
-        self, probe: Probe, wanted: NDArray[np.bool_], semantic_only: NDArray[np.bool_]
-    ) -> Matches:
-        rows = np.flatnonzero(wanted)
-        place = np.cumsum(wanted) - 1
-        hit_rows, hit_terms = self._occurrences(probe.terms)
-        kept = wanted[hit_rows]
-        keys_held = np.bincount(self._occurrences(probe.keys)[0], minlength=len(wanted))
-        named = np.clip(keys_held - self._key_parts + 1, 0, 2) * (self._key_parts > 0)
-        if probe.vector is None:
-            cosine = np.full(len(rows), np.nan, dtype=np.float32)
-        else:
-            cosine = (self._vectors @ probe.vector)[rows]
+    def match(self, probe: Probe, wanted: Flags, semantic_only: Flags) -> Matches:
+        rows = wanted.nonzero()[0]
+        hits = self._postings.hits(probe.terms)
+        whole = len(rows) == len(wanted)
+        has_vector = self._vectors.present & (probe.vector is not None)
+        meaning, cosines = self._meaning(probe, rows)
         return Matches(
-            row_ids=self.row_ids[rows],
-            cosine=cosine,
-            length=self._lengths[rows],
-            named=named[rows],
-            semantic_only=semantic_only[rows],
-            hit_rows=place[hit_rows[kept]],
-            hit_terms=hit_terms[kept],
+            row_ids=self.row_ids,
+            lengths=self._postings.lengths,
+            hits=hits if whole else hits.among(wanted),
+            rows=rows,
+            has_vector=has_vector if whole else has_vector.take(rows),
+            meaning=meaning,
+            cosines=cosines,
+            named=self._named(probe, rows),
+            semantic_only=semantic_only if whole else semantic_only.take(rows),
         )
 
-    def _occurrences(self, terms: Terms) -> tuple[Integers, Integers]:
-        starts = np.searchsorted(self._terms, terms, side="left")
-        counts = np.searchsorted(self._terms, terms, side="right") - starts
-        offsets = np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
-        return self._term_rows[offsets].astype(np.int64), np.repeat(np.arange(len(terms)), counts)
+    def _meaning(
+        self, probe: Probe, rows: Integers
+    ) -> tuple[Floats, Callable[[Integers], Floats] | None]:
+        vectors, vector = self._vectors, probe.vector
+        if vector is None:
+            return np.zeros(len(rows), dtype=np.float32), None
+        if len(rows) <= _FEW_ROWS or not vectors.is_sketched:
+            return vectors.cosines(vector, rows), None
+        return vectors.ceilings(probe.sketch, rows), lambda some: vectors.cosines(vector, some)
+
+    def _named(self, probe: Probe, rows: Integers) -> NDArray[np.int8]:
+        holders = self._postings.hits(probe.keys).rows
+        if not len(holders):
+            return np.zeros(len(rows), dtype=np.int8)
+        held = np.bincount(holders, minlength=len(self.alive)).take(rows)
+        needed = self._key_parts.take(rows)
+        named: NDArray[np.int8] = ((held - needed + 1).clip(0, 2) * (needed > 0)).astype(np.int8)
+        return named

@@ -43,6 +43,8 @@ class Database:
             **_credentials(settings),
         )
         self.handle = self._client[settings.database]
+        #: Whether spaces get a vector index and an index of tokens, as they do on DocumentDB.
+        self.has_search_indexes = settings.database_secret is not None
 
     def __getitem__(self, name: str) -> Collection[Document]:
         return self.handle[name]

@@ -10,10 +10,11 @@ import numpy as np
 import orjson
 
 from memspace_core.knowledge.rows import Entry, Row, Slot, text_hash
-from memspace_core.search.segment import TERM_TYPE
+from memspace_core.search.postings import TERM_TYPE
 from memspace_core.search.terms import key_terms, terms
 from memspace_core.storage.database import Document
 from memspace_core.storage.queries import metadata_pairs
+from memspace_core.storage.row_tokens import row_tokens
 
 #: The `died` of a row that has not.
 NEVER = 2**62
@@ -57,7 +58,7 @@ def place(artifact_id: str, partition_id: str, born: int) -> Document:
     return {"artifact_id": artifact_id, "partition_id": partition_id, "born": born, "died": NEVER}
 
 
-def documents(entry: Entry, where: Document) -> Iterator[Document]:
+def documents(entry: Entry, where: Document, *, with_tokens: bool = False) -> Iterator[Document]:
     pairs = metadata_pairs(entry.metadata)
     keywords = [pair["v"] for pair in pairs if isinstance(pair["v"], str) and "t" not in pair]
     keys = key_terms(entry.key_texts)
@@ -82,6 +83,8 @@ def documents(entry: Entry, where: Document) -> Iterator[Document]:
             "locator": chunk.locator,
             "terms": np.array(found, dtype=TERM_TYPE).tobytes(),
         }
+        if with_tokens:
+            document["tokens"] = row_tokens(document["_id"], found, pairs)
         if entry.embed:
             document["text_hash"] = text_hash(chunk.text)
         if part == 0:

@@ -1,17 +1,14 @@
 """A space's rows, as searches and listings read them."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from memspace_core.batches import batched
 from memspace_core.knowledge.fields import Scalar
 from memspace_core.knowledge.rows import Row
 from memspace_core.search.filters import Filter
-from memspace_core.search.segment import IndexedRow
 from memspace_core.storage.database import Database, Document
 from memspace_core.storage.queries import filter_query
 from memspace_core.storage.row_format import READ_FIELDS, to_row, visible
-from memspace_core.storage.vectors import VectorStore
 
 _PAGE = 200
 
@@ -19,37 +16,6 @@ _PAGE = 200
 class RowReader:
     def __init__(self, database: Database, name: str) -> None:
         self._collection = database[name]
-        self._vectors = VectorStore(database, name)
-
-    def visible_ids(self, generations: Mapping[str, int]) -> dict[str, set[str]]:
-        """By artifact, the ids of the rows that it has at the given generation."""
-        found: dict[str, set[str]] = {artifact_id: set() for artifact_id in generations}
-        for artifact_ids in batched(generations, 500):
-            query = {"artifact_id": {"$in": artifact_ids}, "kind": "chunk"}
-            for row in self._collection.find(query, ["artifact_id", "born", "died"]):
-                if row["born"] <= generations[row["artifact_id"]] < row["died"]:
-                    found[row["artifact_id"]].add(row["_id"])
-        return found
-
-    def matching_ids(self, artifact_id: str | None, filters: Filter) -> set[str]:
-        """Of every generation: the caller knows which rows it may see."""
-        scope = {"artifact_id": artifact_id or {"$gt": ""}, "kind": "chunk"}
-        return {row["_id"] for row in self._collection.find(scope | filter_query(filters), ["_id"])}
-
-    def for_index(self, row_ids: Collection[str]) -> list[IndexedRow]:
-        fields = ["artifact_id", "terms", "key_parts", "text_hash"]
-        rows = list(self._collection.find({"_id": {"$in": list(row_ids)}}, fields))
-        vectors = self._vectors.packed({row["text_hash"] for row in rows if "text_hash" in row})
-        return [
-            IndexedRow(
-                row["_id"],
-                row["artifact_id"],
-                row["terms"],
-                row["key_parts"],
-                vectors.get(row.get("text_hash", "")),
-            )
-            for row in rows
-        ]
 
     def by_ids(self, row_ids: Collection[str]) -> dict[str, Row]:
         found = self._collection.find({"_id": {"$in": list(row_ids)}}, READ_FIELDS)

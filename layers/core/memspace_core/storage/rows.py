@@ -20,6 +20,7 @@ class PartitionRows:
         self._collection = database[name]
         self._published = {**visible(artifact_id, generation), "partition_id": partition_id}
         self._next = row_format.place(artifact_id, partition_id, generation + 1)
+        self._with_tokens = database.has_search_indexes
 
     def stored(self, key_ids: Collection[str] | None = None) -> dict[Slot, Stored]:
         """Of these keys, or of all."""
@@ -43,7 +44,11 @@ class PartitionRows:
 
     def encode(self, entries: Iterable[Entry]) -> list[Document]:
         """Apart from `insert`, to keep the work out of the transaction."""
-        return [row for entry in entries for row in row_format.documents(entry, self._next)]
+        return [
+            row
+            for entry in entries
+            for row in row_format.documents(entry, self._next, with_tokens=self._with_tokens)
+        ]
 
     def encode_marks(self, marks: Mapping[str, str]) -> list[Document]:
         born = self._next["born"]

@@ -84,8 +84,18 @@ def prepare(database: Database) -> None:
         )
 
 
-def create_space_collection(database: Database, name: str) -> None:
-    _create(database, name, _OF_A_SPACE)
+def create_space_collection(database: Database, name: str, dimensions: int) -> None:
+    for_search = _search_indexes(dimensions) if database.has_search_indexes else []
+    _create(database, name, [*_OF_A_SPACE, *for_search])
+
+
+def _search_indexes(dimensions: int) -> list[IndexModel]:
+    graph = {"type": "hnsw", "m": 16, "efConstruction": 64}
+    options = {**graph, "dimensions": dimensions, "similarity": "cosine"}
+    return [
+        _index("tokens"),
+        IndexModel([("embedding", "vector")], name="vec", vectorOptions=options),
+    ]
 
 
 def _create(database: Database, name: str, indexes: Sequence[IndexModel]) -> None:

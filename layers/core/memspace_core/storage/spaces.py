@@ -16,7 +16,7 @@ class SpaceStore:
         self._table = Table(database, "spaces", Space, "memory_space_id")
 
     def add(self, space: Space) -> None:
-        create_space_collection(self._database, space.collection_name)
+        create_space_collection(self._database, space.collection_name, space.dimensions)
         self._table.add(space)
 
     def get(self, space_id: str) -> Space | None:

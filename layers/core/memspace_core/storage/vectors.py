@@ -10,8 +10,11 @@ from datetime import datetime
 from pymongo.errors import BulkWriteError
 
 from memspace_core.providers.models import Vectors
-from memspace_core.search.segment import VECTOR_TYPE
+from memspace_core.search.nearness import VECTOR_TYPE, Floats
 from memspace_core.storage.database import Database, Document
+
+#: The most that DocumentDB's vector index gives for one query.
+MOST_NEIGHBOURS = 1000
 
 _DUPLICATE_KEY = 11000
 
@@ -48,8 +51,23 @@ class VectorStore:
                 raise
 
     def packed(self, text_hashes: Collection[str]) -> dict[str, bytes]:
-        found = self._collection.find(_these(text_hashes), ["packed"])
+        found = self._collection.find(
+            _these(text_hashes), ["packed"], batch_size=len(text_hashes) + 1
+        )
         return {vector["_id"]: vector["packed"] for vector in found}
+
+    def nearest(self, vector: Floats, count: int, milliseconds: int) -> list[str]:
+        """Text hashes, nearest first, from the index that only DocumentDB has."""
+        search = {
+            "vector": vector.tolist(),
+            "path": "embedding",
+            "similarity": "cosine",
+            "k": count,
+            "efSearch": min(2 * count, MOST_NEIGHBOURS),
+        }
+        stages: list[Document] = [{"$search": {"vectorSearch": search}}, {"$project": {"_id": 1}}]
+        found = self._collection.aggregate(stages, batchSize=count + 1, maxTimeMS=milliseconds)
+        return [each["_id"] for each in found]
 
     def review(self, text_hashes: Collection[str], moment: datetime, before: datetime) -> list[str]:
         """Remove the vectors that no row uses and that were found so by `before`; mark the rest.

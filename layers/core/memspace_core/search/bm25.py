@@ -1,0 +1,55 @@
+"""BM25, as a share of what a row that held every term of the query would get."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from memspace_core.search.nearness import Floats
+from memspace_core.search.segment import Matches
+
+_K1, _B = 1.2, 0.75
+# Rows imagined beside the real ones, so that a term is not worthless just because a space is tiny.
+_IMAGINED_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Of the rows in scope, so that no score depends on a row that the query may not see."""
+
+    rows: float
+    mean_length: float
+    #: For each of the query's terms, how many rows hold it.
+    holders: Floats
+
+    @classmethod
+    def of(cls, parts: Sequence[Matches], term_count: int) -> Self:
+        rows, length, holders = 0, 0.0, np.zeros(term_count, dtype=np.float32)
+        edges = np.arange(term_count + 1)
+        for part in parts:
+            whole = len(part.rows) == len(part.lengths)
+            rows += len(part.rows)
+            length += float((part.lengths if whole else part.lengths.take(part.rows)).sum())
+            holders += np.diff(part.hits.terms.searchsorted(edges))
+        return cls(rows, length / max(rows, 1), holders)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The terms' rarities, scaled to a sum of 1."""
+        others = self.rows + _IMAGINED_ROWS - self.holders
+        rarity = np.log1p((others + 0.5) / (self.holders + 0.5))
+        weights: Floats = (rarity / rarity.sum()).astype(np.float32)
+        return weights
+
+
+def keyword_share(part: Matches, statistics: Statistics) -> Floats:
+    """For each row in scope. Repeats of a term, and a short row, can take it past 1."""
+    hits = part.hits
+    counts = hits.counts.astype(np.float32)
+    damping = part.lengths.take(hits.rows) * (_K1 * _B / max(statistics.mean_length, 1))
+    damping += counts + _K1 * (1 - _B)
+    gains = (statistics.weights * (_K1 + 1)).take(hits.terms) * counts / damping
+    share = np.bincount(hits.rows, weights=gains, minlength=len(part.lengths))
+    return (share if len(part.rows) == len(share) else share.take(part.rows)).astype(np.float32)

@@ -1,0 +1,134 @@
+"""Where a query's candidates come from: memory, a few rows, the database's indexes, or a scan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from memspace_core.batches import batched
+from memspace_core.knowledge.strategy import StrategyType
+from memspace_core.search.bm25 import Statistics
+from memspace_core.search.cache import IndexCache, SpaceIndex
+from memspace_core.search.candidates import indexed_candidates
+from memspace_core.search.resident import ResidentRows
+from memspace_core.search.scope import Scope
+from memspace_core.search.segment import IndexedRow, Matches, Probe, Segment
+from memspace_core.storage.search_reads import PAGE_ROWS, OutOfTime, SearchReader
+from memspace_core.times import Deadline
+
+Plan = Literal["resident", "narrow", "database", "scan"]
+
+#: Up to this many rows in scope are simply read and scored.
+NARROW_ROWS = 2000
+#: What a query gives to loading its space, when it has another way to its answer.
+LOAD_SECONDS = 2.0
+
+# Less than any row takes in memory, apart from its vector.
+_LEAST_ROW_BYTES = 100
+
+
+@dataclass(frozen=True)
+class Found:
+    plan: Plan
+    parts: list[Matches]
+    #: Given when the parts are not all the rows in scope.
+    statistics: Statistics | None = None
+    #: Time ran out before every row in scope had been looked at.
+    approximate: bool = False
+
+
+@dataclass(frozen=True)
+class Planner:
+    """For one request."""
+
+    cache: IndexCache
+    index: SpaceIndex
+    reader: SearchReader
+    dimensions: int
+    deadline: Deadline
+
+    def catch_up(self, version: int, changed: Mapping[str, tuple[int, StrategyType]]) -> None:
+        """`changed` gives each changed artifact's generation and type."""
+        if rows := self.index.rows:
+            generations = {name: generation for name, (generation, _) in changed.items()}
+            changes = self.reader.changes(generations, self._most_rows())
+            if changes is None:
+                self.index.give_up_rows()
+            else:
+                rows.catch_up(changes)
+        self.index.advance(version, changed)
+
+    def find(self, probe: Probe, scope: Scope, wanted: int) -> Found:
+        self._load(min(LOAD_SECONDS, self.deadline.remaining / 4))
+        if self.index.rows and not self.index.rows.unloaded:
+            return Found("resident", list(self.index.rows.match(probe, scope)))
+        row_ids: list[str] = []
+        try:
+            for row_id in self.reader.row_ids(scope, limit=NARROW_ROWS + 1):
+                row_ids.append(row_id)
+        except OutOfTime:
+            return Found("narrow", [self._match_ids(row_ids, probe, scope)], approximate=True)
+        if len(row_ids) <= NARROW_ROWS:
+            return Found("narrow", [self._match_ids(row_ids, probe, scope)])
+        try:
+            if found := self._from_indexes(probe, scope, wanted):
+                return found
+        except OutOfTime:
+            return Found("database", [self._match_ids(row_ids, probe, scope)], approximate=True)
+        return self._exact(probe, scope)
+
+    def _from_indexes(self, probe: Probe, scope: Scope, wanted: int) -> Found | None:
+        if not self.reader.has_search_indexes:
+            return None
+        candidates = indexed_candidates(self.reader, probe, scope, wanted)
+        if candidates is None:
+            return None
+        parts = [self._match_ids(list(candidates.row_ids), probe, scope)]
+        return Found("database", parts, candidates.statistics(parts))
+
+    def _exact(self, probe: Probe, scope: Scope) -> Found:
+        # To read the whole space is to load it, and the next query is the better for that.
+        if not scope.filters and not scope.artifact_id:
+            self._load(self.deadline.remaining)
+            if rows := self.index.rows:
+                parts = list(rows.match(probe, scope))
+                return Found("resident", parts, approximate=rows.unloaded > 0)
+        parts = []
+        try:
+            for page in batched(self.reader.scan(scope), PAGE_ROWS):
+                rows_read = self.reader.with_vectors(page, probe.vector is not None)
+                parts.append(self._match(rows_read, probe, scope))
+                if self.deadline.remaining <= 0:
+                    raise OutOfTime
+        except OutOfTime:
+            return Found("scan", parts, approximate=True)
+        return Found("scan", parts)
+
+    def _load(self, seconds: float) -> None:
+        """Lambda freezes a background thread, so loading is done inline, a slice at a time."""
+        index, until = self.index, Deadline(seconds)
+        if index.rows is None and index.may_load:
+            try:
+                if self.reader.has_at_most(self._most_rows()):
+                    index.rows = ResidentRows(list(self.reader.row_ids(Scope())), self.dimensions)
+            except OutOfTime:
+                pass
+            if index.rows is None:
+                index.give_up_rows()
+        if index.rows and not index.rows.load(self.reader, until, self._may_hold):
+            index.give_up_rows()
+
+    def _most_rows(self) -> int:
+        """More than this can't be resident."""
+        vector_bytes = 0 if self.index.of_type["keyword"] else 2 * self.dimensions
+        return max(self.cache.room_for(self.index), 0) // (_LEAST_ROW_BYTES + vector_bytes)
+
+    def _may_hold(self, row_bytes: int) -> bool:
+        return self.cache.make_room(self.index, row_bytes)
+
+    def _match_ids(self, row_ids: list[str], probe: Probe, scope: Scope) -> Matches:
+        rows = self.reader.indexed(row_ids, with_vectors=probe.vector is not None)
+        return self._match(rows, probe, scope)
+
+    def _match(self, rows: list[IndexedRow], probe: Probe, scope: Scope) -> Matches:
+        segment = Segment(rows, self.dimensions)
+        return segment.match(probe, segment.alive, segment.of_artifacts(scope.by_meaning))

@@ -1,0 +1,66 @@
+"""Which rows hold which terms, and how often."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memspace_core.search.nearness import Floats, Integers
+
+Terms = NDArray[np.uint32]
+
+#: How rows store their terms.
+TERM_TYPE = np.dtype("<u4")
+
+
+class Hits(NamedTuple):
+    """An item for each row and query term that go together."""
+
+    rows: Integers
+    #: The term's place in the query.
+    terms: Integers
+    counts: NDArray[np.uint8]
+
+    def among(self, wanted: NDArray[np.bool_]) -> "Hits":
+        kept = wanted.take(self.rows).nonzero()[0]
+        return Hits(self.rows.take(kept), self.terms.take(kept), self.counts.take(kept))
+
+
+class Postings:
+    def __init__(self, packed: Sequence[bytes]) -> None:
+        lengths = np.array([len(each) for each in packed], dtype=np.int64) // TERM_TYPE.itemsize
+        self.lengths: Floats = lengths.astype(np.float32)
+        pairs = np.frombuffer(b"".join(packed), dtype=TERM_TYPE).astype(np.uint64) << 32
+        pairs |= np.repeat(np.arange(len(packed), dtype=np.uint64), lengths)
+        pairs.sort()
+        pairs, starts = _runs(pairs)
+        self._counts = np.diff(starts).clip(max=255).astype(np.uint8)
+        self._rows = (pairs & 0xFFFFFFFF).astype(np.min_scalar_type(len(packed)))
+        terms, starts = _runs(pairs >> 32)
+        self._terms, self._starts = terms.astype(TERM_TYPE), starts.astype(np.uint32)
+
+    @property
+    def bytes(self) -> int:
+        arrays = (self.lengths, self._counts, self._rows, self._terms, self._starts)
+        return sum(array.nbytes for array in arrays)
+
+    def hits(self, terms: Terms) -> Hits:
+        starts = self._starts.take(self._terms.searchsorted(terms, "left"))
+        ends = self._starts.take(self._terms.searchsorted(terms, "right"))
+        held = (ends > starts).nonzero()[0]
+        starts, ends = starts.take(held), ends.take(held)
+        spans = [slice(0), *map(slice, starts.tolist(), ends.tolist())]
+        return Hits(
+            np.concatenate([self._rows[span] for span in spans], dtype=np.int64),
+            held.repeat(ends - starts),
+            np.concatenate([self._counts[span] for span in spans]),
+        )
+
+
+def _runs(ordered: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], Integers]:
+    """The distinct values, and where each one's run starts, with the last one's end."""
+    edges = np.ones(len(ordered) + 1, dtype=bool)
+    edges[1:-1] = ordered[1:] != ordered[:-1]
+    starts = edges.nonzero()[0]
+    return ordered[starts[:-1]], starts
