@@ -31,7 +31,7 @@ from memspace_core.readers.isolation import stop_parsers
 
 MUST_PASS = 60
 SIZES = {"pdf": (100, 1_000), "csv": (10_000, 100_000), "xlsx": (10_000, 100_000)}
-#: Ten times the size may take this many times as long; the excess is for noise.
+#: Ten times the size may cost this many times the CPU time; the excess is for noise.
 MOST_GROWTH = 12
 
 Result = TypeVar("Result")
@@ -150,14 +150,18 @@ def _usage() -> tuple[float, float]:
 
 def _cost(path: Path, tiny: Path) -> Cost:
     # The parser starts before the tokenizer loads, as a child's peak begins at its parent's size.
-    read_file(tiny, tiny.name, Budget(1024, 50, len), mask_credentials=True, timeout=60)
+    # An ended child's CPU time includes its start, so one is first started and ended to learn that.
+    for _ in range(2):
+        stop_parsers()
+        read_file(tiny, tiny.name, Budget(1024, 50, len), mask_credentials=True, timeout=60)
+    start_up = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     _read(tiny)
     began, cpu_before = time.perf_counter(), _usage()[0]
     chunks = _read(path).chunks
     seconds = time.perf_counter() - began
     stop_parsers()
     cpu, megabytes = _usage()
-    return Cost(seconds, cpu - cpu_before, megabytes, len(chunks))
+    return Cost(seconds, cpu - cpu_before - start_up, megabytes, len(chunks))
 
 
 def _apart(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -183,7 +187,7 @@ def report_formats(folder: Path, runs: int) -> bool:
 
 
 def report_growth(folder: Path, runs: int) -> bool:
-    print("\n| File | Chunks | Seconds | CPU seconds | Peak MB | Growth in time, memory |")
+    print("\n| File | Chunks | Seconds | CPU seconds | Peak MB | Growth in CPU, memory |")
     print("|---|---|---|---|---|---|")
     linear = True
     for kind, sizes in SIZES.items():
@@ -191,10 +195,11 @@ def report_growth(folder: Path, runs: int) -> bool:
         _apart(_generate, tiny, 2)
         for size in sizes:
             _apart(_generate, path := folder / f"{size}.{kind}", size)
-            cost = min(_apart(_cost, path, tiny) for _ in range(runs))
+            costs = [_apart(_cost, path, tiny) for _ in range(runs)]
+            cost = min(costs, key=lambda each: each.cpu_seconds)
             growth = ""
             if smaller:
-                ratios = cost.seconds / smaller.seconds, cost.megabytes / smaller.megabytes
+                ratios = cost.cpu_seconds / smaller.cpu_seconds, cost.megabytes / smaller.megabytes
                 linear &= max(ratios) <= MOST_GROWTH
                 growth = f"{ratios[0]:.1f}x, {ratios[1]:.1f}x"
             print(
