@@ -287,3 +287,16 @@ def test_jobs_queues_and_logs_hold_no_text(stack, space, capfd, caplog, monkeypa
     assert "ValueError" in logged
     assert list(json.loads(message["Body"])) == ["job_id"]
     assert "xylophone" not in str([logged, capfd.readouterr(), space.jobs()])
+
+
+def test_a_new_version_is_not_left_to_a_job_that_has_already_published(stack, space, monkeypatch):
+    def die(name):
+        raise Killed
+
+    space.put("a.md", "First.")
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(staging, "count", die)
+        stack.drain()
+    stack.tick(minutes=2)
+
+    assert [chunk["text"] for chunk in space.add("a.md", "Second.").chunks()] == ["Second."]

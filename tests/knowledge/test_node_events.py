@@ -110,3 +110,13 @@ def test_an_output_is_copied_so_that_its_sender_may_reuse_the_key(stack, space):
     stack.ok("POST", f"{live.path}/sync", {"output_ref": ref})
     stack.drain()
     assert "not JSON" in live.get()["last_sync"]["error"]
+
+
+def test_an_execution_id_used_twice_keeps_its_first_output_and_says_so(stack, space):
+    live = space.live()
+    live.sync([{"id": 1}], execution_id="daily")
+
+    live.sync([{"id": 2}], execution_id="daily")
+
+    assert live.keys() == [1]
+    assert "an id of its own" in rejected(stack)[0]["reason"]

@@ -407,6 +407,8 @@ def test_each_limit_on_an_output_is_named(space, monkeypatch):
 
     assert "limit is 1 MB" in live.sync([{"id": 1, "blob": "x" * limits.MB}])["error"]
     assert "64 levels" in live.sync([{"id": 1, "deep": deep}])["error"]
+    wordy = space.live(fields_to_embed=["text"], metadata_fields=["text"])
+    assert "metadata_fields" in wordy.sync([{"id": 1, "text": "word " * 100_000}])["error"]
     monkeypatch.setattr(limits, "OUTPUT_RECORDS", 2)
     assert "limit is 2." in live.sync(hosts(3))["error"]
     monkeypatch.setattr(limits, "OUTPUT_BYTES", 1000)

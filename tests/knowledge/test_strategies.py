@@ -95,7 +95,7 @@ def test_iam_users_groups_roles_and_policies_all_become_records(iam_answer, spac
     live, strategy = inferred_artifact(space, iam_answer)
 
     assert strategy["primary_key"] == "Arn"
-    assert sorted(key.split(":")[-1] for key in live.keys()) == [
+    assert sorted(key.split(":")[-1] for key in live.keys(sort="Arn")) == [
         "group/admins",
         "policy/cleanup",
         "role/audit",

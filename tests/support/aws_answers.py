@@ -4,7 +4,7 @@ import json
 
 
 def instances(aws, count):
-    """An EC2 client whose account has exactly this many instances running."""
+    """An EC2 client, after starting this many instances."""
     ec2 = aws.client("ec2")
     for number in range(count):
         tags = [{"Key": "Name", "Value": f"web-{number}"}, {"Key": "Env", "Value": "prod"}]
@@ -36,7 +36,7 @@ def findings(count, observed="2026-01-05T10:00:00.000Z"):
     return [
         {
             "SchemaVersion": "2018-10-08",
-            "Id": f"arn:aws:securityhub:eu-west-1:{account}:security-control/EC2.8/finding/f{n:04d}",
+            "Id": f"arn:aws:securityhub:eu-west-1:{account}:security-control/EC2.8/finding/{n:04d}",
             "ProductArn": "arn:aws:securityhub:eu-west-1::product/aws/securityhub",
             "ProductName": "Security Hub",
             "Region": "eu-west-1",

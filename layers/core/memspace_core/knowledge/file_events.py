@@ -45,7 +45,9 @@ def accept_file_event(services: Services, envelope: dict[str, Any]) -> list[Job]
 def request_look(services: Services, artifact: Artifact) -> Job | None:
     """A job that has yet to start will see the object as it is now, so one is enough."""
     waiting = services.jobs.take_over_waiting(artifact.artifact_id, "ingest_file")
-    return waiting or open_run(services, artifact, "ingest_file")
+    # Its worker may have died just after publishing, and then it won't look again.
+    run = services.runs.get(waiting.run_id or "") if waiting else None
+    return waiting if run and run.is_open else open_run(services, artifact, "ingest_file")
 
 
 def _look_at(services: Services, key: str) -> list[Job]:

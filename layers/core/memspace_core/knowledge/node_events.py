@@ -18,6 +18,7 @@ from memspace_core.knowledge.node import (
     Rejection,
     RejectionView,
     StoredOutput,
+    mark,
     node_stream,
 )
 from memspace_core.knowledge.outputs import store_output
@@ -28,6 +29,10 @@ from memspace_core.shapes import Page, describe_faults, paginate, read_token
 from memspace_core.times import now
 
 _REJECTIONS_SHOWN = 100
+_EXECUTION_REUSED = (
+    "execution_id: this execution has reported before, with another completed_at, and its first "
+    "output stands. Give each run of the node an id of its own."
+)
 
 
 class Nodes(Page[NodeView]):
@@ -65,6 +70,8 @@ def accept_node_event(services: Services, envelope: dict[str, Any]) -> list[Job]
         _reject(services, event_id, str(error), detail)
         _fail_runs(services, event, event_id, str(error))
         return []
+    if output.mark != mark(event.completed_at, event.execution_id):
+        _reject(services, event_id, _EXECUTION_REUSED, detail)
     # Artifacts are looked for after the output is stored, and a new artifact looks for outputs
     # after it is stored, so whichever comes second finds the other.
     jobs = (open_sync(services, artifact, output) for artifact in _fed(services, event))

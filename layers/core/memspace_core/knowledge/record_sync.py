@@ -28,7 +28,7 @@ def sync_records(work: Work) -> None:
     artifact, run = started
     output = work.services.outputs.get(run.output_id or "")
     if output is None:
-        raise NotFound("This run's output is not stored. Send it again, as a new execution.")
+        raise NotFound("This run's output is not stored. Send its event again.")
     partition = _partition(work, run)
     keyed = bool(artifact.embedding_strategy and artifact.embedding_strategy.key_fields)
     if output.mark <= partition.deleted_through:

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from memspace_core import limits, user_json
+from memspace_core.errors import TooLarge
 from memspace_core.ids import digest
 from memspace_core.knowledge.chunking import Budget, split_text
 from memspace_core.knowledge.diff import Incoming
@@ -29,6 +30,8 @@ from memspace_core.knowledge.rows import Entry, Slot
 from memspace_core.knowledge.strategy import Strategy
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+# One record's rows are written in one transaction.
+_MOST_ROW_BYTES = 12 * limits.MB
 
 # The fields that decide what is deleted or where records are, and not what is made of one.
 _NOT_RENDERING = {"records_path", "sync_mode", "max_delete_fraction", "deduplicate_by_primary_key"}
@@ -77,7 +80,7 @@ class Renderer:
         embed = self._recipe.strategy.strategy_type != "keyword"
         metadata = self._metadata_of(record)
         shape = (list(metadata), dict(self._recipe.shared_metadata), key_texts, embed)
-        return Entry(
+        entry = Entry(
             slot=slot,
             fingerprint=new.fingerprint,
             content_hash=digest(steady, texts, shape),
@@ -90,6 +93,12 @@ class Renderer:
             record=stored,
             masked=masked,
         )
+        if entry.size > _MOST_ROW_BYTES:
+            raise TooLarge(
+                f"A record's {len(texts):,} chunks, each with its metadata, would take over "
+                f"{_MOST_ROW_BYTES // limits.MB} MB. Leave long fields out of metadata_fields."
+            )
+        return entry
 
     def _metadata_of(self, record: Record) -> dict[str, Any]:
         found = {name: lookup(record, path) for name, path in (self._key | self._metadata).items()}
