@@ -6,21 +6,30 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from memspace_core.jobs import recovery
 from memspace_core.jobs.runner import Performers
+from memspace_core.jobs.work import Work
 from memspace_core.knowledge import deletion, syncing, tidying
+from memspace_core.memory import forgetting
 from memspace_core.observability import logger, metrics
 from memspace_core.services import services
 from memspace_core.times import Deadline, as_instant, now
 from memspace_core.topology import UPKEEP
 from memspace_functions.worker import work_through
 
+
+def _delete_space(work: Work) -> None:
+    forgetting.empty_space(work)
+    deletion.delete_space(work)
+
+
 _PERFORMERS: Performers = {
     "delete_artifact": deletion.delete_artifact,
-    "delete_space": deletion.delete_space,
+    "delete_space": _delete_space,
+    "erase_actor": forgetting.erase,
     "resync_artifact": syncing.resync_artifact,
     "resync_space": syncing.resync_space,
 }
-# Four steps, and the schedule comes round again in a minute.
-_STEP_SECONDS = 14
+# Five steps, and the schedule comes round again in a minute.
+_STEP_SECONDS = 11
 
 
 @logger.inject_lambda_context(clear_state=True)
@@ -34,4 +43,6 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
         "dead_letters": recovery.fail_dead_letters(services(), Deadline(_STEP_SECONDS)),
         "chores_done": tidying.do_chores(services(), moment, Deadline(_STEP_SECONDS)),
         "outputs_expired": tidying.expire_outputs(services(), moment, Deadline(_STEP_SECONDS)),
+        "messages_expired": forgetting.expire_messages(services(), moment, Deadline(_STEP_SECONDS)),
+        "erasures_resumed": forgetting.resume_erasures(services(), moment),
     }

@@ -12,7 +12,16 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from memspace_core.access.tokens import authenticate
 from memspace_core.observability import count, logger, metrics
 from memspace_core.services import services
-from memspace_functions.api import artifacts, errors, live_data, request, search, spaces
+from memspace_functions.api import (
+    artifacts,
+    conversations,
+    errors,
+    live_data,
+    memories,
+    request,
+    search,
+    spaces,
+)
 
 #: All that answers without a token. Neither holds anything of a tenant's.
 PUBLIC_PATHS = ("/health", "/openapi.json")
@@ -23,7 +32,7 @@ app = APIGatewayRestResolver(
     json_body_deserializer=request.parse_body,
 )
 app.use(middlewares=[request.refuse_unknown_parameters])
-for subject in (spaces, artifacts, live_data, search):
+for subject in (spaces, artifacts, live_data, search, conversations, memories):
     app.include_router(subject.router)
 errors.install(app)
 

@@ -10,11 +10,15 @@ from memspace_core.search.cache import IndexCache
 from memspace_core.settings import Settings
 from memspace_core.spaces.space import Space
 from memspace_core.storage import schema
+from memspace_core.storage.actors import ActorStore, ErasureStore, SessionStore
 from memspace_core.storage.artifacts import ArtifactStore, PartitionStore
 from memspace_core.storage.bucket import Bucket
 from memspace_core.storage.chores import ChoreStore
 from memspace_core.storage.database import Database
+from memspace_core.storage.history import HistoryStore
 from memspace_core.storage.jobs import JobStore, LeaseStore
+from memspace_core.storage.memories import MemoryStore
+from memspace_core.storage.messages import MessageStore
 from memspace_core.storage.nodes import NodeStore, OutputStore
 from memspace_core.storage.queues import Queues
 from memspace_core.storage.runs import RunStore
@@ -42,6 +46,12 @@ class Services:
         self.jobs = JobStore(database)
         self.leases = LeaseStore(database)
         self.chores = ChoreStore(database)
+        self.actors = ActorStore(database)
+        self.sessions = SessionStore(database)
+        self.erasures = ErasureStore(database)
+        self.messages = MessageStore(database)
+        self.memories = MemoryStore(database)
+        self.history = HistoryStore(database)
         self.bucket = Bucket(settings.bucket)
         self.queues = Queues(settings.queue_urls, settings.dead_letter_urls)
         self.providers = Providers(settings.config.integrations)

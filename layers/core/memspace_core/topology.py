@@ -68,11 +68,12 @@ class Rule:
     queue: Queue
 
 
-# Eight workers in all: DocumentDB Serverless at 2 DCU allows 24 cursors and 48 transactions.
+# Ten workers in all: DocumentDB Serverless at 2 DCU allows 24 cursors and 48 transactions.
 FILES = Queue("files", batch_size=5, max_concurrency=3)
 RECORDS = Queue("records", batch_size=5, max_concurrency=3)
+MESSAGES = Queue("messages", batch_size=5, max_concurrency=2)
 UPKEEP = Queue("upkeep", batch_size=5, max_concurrency=2)
-QUEUES = (FILES, RECORDS, UPKEEP)
+QUEUES = (FILES, RECORDS, MESSAGES, UPKEEP)
 _EVERY_QUEUE = tuple(queue.name for queue in QUEUES)
 
 API = Function(
@@ -106,6 +107,15 @@ SYNC_NODE_RESULT = Function(
     deletes=(STORED_OUTPUTS_PREFIX,),
     calls_models=True,
 )
+EXTRACT_MEMORIES = Function(
+    "extract_memories",
+    memory_mb=1024,
+    timeout_seconds=600,
+    queue=MESSAGES,
+    sends_to=(MESSAGES.name, UPKEEP.name),
+    calls_models=True,
+)
+EXPIRE_PENDING = Function("expire_pending", memory_mb=512, timeout_seconds=300, every_minutes=60)
 MAINTAIN = Function(
     "maintain",
     memory_mb=1024,
@@ -119,7 +129,7 @@ MAINTAIN = Function(
     deletes=(UPLOADS_PREFIX, ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
 )
 ADMIN = Function("admin", memory_mb=512, timeout_seconds=120)
-FUNCTIONS = (API, INGEST_FILE, SYNC_NODE_RESULT, MAINTAIN, ADMIN)
+FUNCTIONS = (API, INGEST_FILE, SYNC_NODE_RESULT, EXTRACT_MEMORIES, EXPIRE_PENDING, MAINTAIN, ADMIN)
 
 
 def rules(*, bucket: str, node_source: str, node_detail_type: str) -> tuple[Rule, ...]:

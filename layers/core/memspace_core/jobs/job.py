@@ -17,6 +17,8 @@ JobKind = Literal[
     "delete_space",
     "resync_artifact",
     "resync_space",
+    "extract_memories",
+    "erase_actor",
 ]
 JobStatus = Literal["queued", "running", "done", "failed"]
 
@@ -32,6 +34,7 @@ _QUEUES: dict[JobKind, topology.Queue] = {
     "ingest_file": topology.FILES,
     "sync_records": topology.RECORDS,
     "delete_partition": topology.RECORDS,
+    "extract_memories": topology.MESSAGES,
 }
 
 
@@ -50,6 +53,10 @@ class JobView(BaseModel):
     #: Why it failed or, while it is still open, why its last attempt did.
     error: str | None = None
     progress: Progress = Progress()
+    #: What it has made or deleted, by kind.
+    counts: dict[str, int] = {}
+    #: What it left undone without failing.
+    warnings: list[str] = []
     #: Attempts since it last got further than ever before.
     attempts: int = 0
     created_at: datetime
@@ -58,7 +65,7 @@ class JobView(BaseModel):
 
 class Job(JobView):
     space_id: str
-    #: What it holds a lease on while it runs: its artifact, or else its space.
+    #: What it holds a lease on while it runs: its artifact, its actor's epoch, or else its space.
     subject: str
     #: The attempt that owns it. Every write by a worker is conditional on this.
     token: str | None = None
@@ -74,7 +81,12 @@ class Job(JobView):
 
 
 def new_job(
-    kind: JobKind, space_id: str, *, artifact_id: str | None = None, run_id: str | None = None
+    kind: JobKind,
+    space_id: str,
+    *,
+    artifact_id: str | None = None,
+    run_id: str | None = None,
+    subject: str | None = None,
 ) -> Job:
     return Job(
         job_id=new_id("job"),
@@ -82,7 +94,7 @@ def new_job(
         space_id=space_id,
         artifact_id=artifact_id,
         run_id=run_id,
-        subject=artifact_id or space_id,
+        subject=subject or artifact_id or space_id,
         created_at=now(),
         due_at=now() + PATIENCE,
     )

@@ -27,6 +27,8 @@ def run_job(services: Services, job_id: str, performers: Performers, deadline: D
     if lease is None:
         _wait_in_line(services, job)
         return
+    if _gives_way(services, job):
+        return
     space = services.spaces.get_even_deleted(job.space_id)
     assert space is not None, "a deleted space leaves a tombstone"
     work = Work(services, job, space, deadline, lease.staging)
@@ -121,6 +123,17 @@ def _wait_in_line(services: Services, job: Job) -> None:
     # The holder may have looked for the next job just before this one was back in line.
     if services.leases.is_free(job.subject):
         wake(services, job)
+
+
+def _gives_way(services: Services, job: Job) -> bool:
+    """A queue keeps no order, and a conversation is best read in the order it was posted."""
+    first = services.jobs.next_in_line(job.subject) if job.kind == "extract_memories" else None
+    if first is None or first.created_at >= job.created_at:
+        return False
+    _requeue(services, job, {"attempts": job.attempts - 1, "error": None})
+    services.leases.release(job)
+    wake(services, first)
+    return True
 
 
 def _requeue(services: Services, job: Job, fields: Mapping[str, Any]) -> bool:

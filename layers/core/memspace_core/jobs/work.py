@@ -35,13 +35,16 @@ class Work:
         #: What an earlier attempt, of this job or another, left unpublished.
         self.staging = staging
 
-    def fenced(self, writes: Callable[[], Result], progress: Progress | None = None) -> Result:
+    def fenced(
+        self, writes: Callable[[], Result], progress: Progress | None = None, **fields: Any
+    ) -> Result:
         """Run `writes` in a transaction that also writes the job's row and the lease's.
 
         If either has a new owner, nothing is written. Merely reading them would not do: a
-        transaction that only reads a row doesn't conflict with one that changes it.
+        transaction that only reads a row doesn't conflict with one that changes it. `fields`
+        are the job's own, such as `counts`.
         """
-        saved: dict[str, Any] = {} if progress is None else {"progress": progress}
+        saved = fields if progress is None else fields | {"progress": progress}
         # Only new ground counts, or two jobs that undo each other's staging could go on for ever.
         if progress and progress.done + progress.embedded > self.job.furthest:
             saved |= {"furthest": progress.done + progress.embedded, "attempts": 1}

@@ -1,0 +1,1 @@
+"""What people said, and the memories that are drawn from it."""

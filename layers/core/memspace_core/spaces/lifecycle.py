@@ -1,11 +1,16 @@
 """Creating, reading, changing and deleting spaces."""
 
+from dataclasses import replace
+from typing import Any
+
 from pydantic import BaseModel
 
 from memspace_core.access.caller import Caller
 from memspace_core.config import IntegrationType
 from memspace_core.jobs.dispatch import wake
 from memspace_core.jobs.job import new_job
+from memspace_core.memory import policy
+from memspace_core.memory.visibility import readable
 from memspace_core.services import Services
 from memspace_core.shapes import Page, paginate, read_token
 from memspace_core.spaces.lookup import no_such_space, space_for
@@ -44,6 +49,10 @@ def create_space(
 ) -> SpaceView:
     integration = services.providers.find(new.integration_type, new.account_id)
     space_id = services.tenants.id_for(caller.tenant, idempotency_key, new, new_space_id(new.name))
+    settings = new.memory_settings or policy.MemorySettings()
+    wanted = policy.DEFAULT_STRATEGIES if new.memory_strategies is None else new.memory_strategies
+    strategies = policy.strategies_for(space_id, wanted)
+    policy.require_chat_model(settings, strategies, integration.chat_model)
     if services.spaces.get_even_deleted(space_id) is None:
         services.spaces.add(
             Space(
@@ -59,6 +68,8 @@ def create_space(
                 embedding_model=integration.embedding_model,
                 dimensions=integration.dimensions,
                 mask_credentials=new.mask_credentials,
+                memory_settings=settings,
+                memory_strategies=strategies,
                 created_at=now(),
                 updated_at=now(),
             )
@@ -67,7 +78,7 @@ def create_space(
 
 
 def get_space(services: Services, caller: Caller, space_id: str) -> SpaceView:
-    return _view(services, space_for(services, caller, space_id))
+    return _view(services, caller, space_for(services, caller, space_id))
 
 
 def list_spaces(
@@ -76,7 +87,7 @@ def list_spaces(
     items, token = paginate(
         services.spaces.page(caller.tenant, read_token(next_token, 2), limit),
         limit,
-        lambda space: _view(services, space),
+        lambda space: _view(services, caller, space),
         lambda space: [space.created_at.isoformat(), space.memory_space_id],
     )
     return Page(items=items, next_token=token)
@@ -88,10 +99,10 @@ def change_space(
     before = space_for(services, caller, space_id)
     remask = changes.mask_credentials not in (None, before.mask_credentials)
     resync = new_job("resync_space", space_id) if remask else None
+    fields = _changed_fields(services, before, changes)
 
     def writes() -> Space:
-        fields = {**changes.model_dump(exclude_none=True), "updated_at": now()}
-        space = services.spaces.change(space_id, fields)
+        space = services.spaces.change(space_id, {**fields, "updated_at": now()})
         if space is None:
             raise no_such_space(space_id)
         if resync:
@@ -101,7 +112,7 @@ def change_space(
     space = services.transact(writes)
     if resync:
         wake(services, resync)
-    return _view(services, space)
+    return _view(services, caller, space)
 
 
 def delete_space(services: Services, caller: Caller, space_id: str) -> None:
@@ -118,6 +129,26 @@ def delete_space(services: Services, caller: Caller, space_id: str) -> None:
     wake(services, job)
 
 
-def _view(services: Services, space: Space) -> SpaceView:
-    counts = Counts(artifacts=services.artifacts.count_by_status(space.memory_space_id))
+def _changed_fields(services: Services, space: Space, changes: SpaceChanges) -> dict[str, Any]:
+    fields = changes.model_dump(exclude_none=True, exclude={"memory_settings", "memory_strategies"})
+    settings, strategies = changes.memory_settings or policy.MemorySettings(), []
+    # One by one, so that two changes of different settings at once both hold.
+    for name, value in settings.model_dump(exclude_unset=True).items():
+        fields[f"memory_settings.{name}"] = value
+    if changes.memory_strategies is not None:
+        fields["memory_strategies"] = strategies = policy.strategies_for(
+            space.memory_space_id, changes.memory_strategies, space.memory_strategies
+        )
+    if settings.memory_types or strategies:
+        integration = services.providers.find(space.integration_type, space.account_id)
+        policy.require_chat_model(settings, strategies, integration.chat_model)
+    return fields
+
+
+def _view(services: Services, caller: Caller, space: Space) -> SpaceView:
+    listed = replace(readable(services, caller, space), session_only=False)
+    counts = Counts(
+        artifacts=services.artifacts.count_by_status(space.memory_space_id),
+        memories=services.memories.count_by_status(listed),
+    )
     return SpaceView(**space.model_dump(), counts=counts)

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import BaseModel, StringConstraints
 
 from memspace_core.config import IntegrationType
+from memspace_core.memory.policy import MemorySettings, NewStrategies, Strategy
 from memspace_core.shapes import Request
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=5, max_length=256)]
@@ -23,12 +24,19 @@ class NewSpace(Request):
     integration_type: IntegrationType | None = None
     account_id: str | None = None
     mask_credentials: bool = True
+    memory_settings: MemorySettings | None = None
+    #: By default: facts, preferences and a summary.
+    memory_strategies: NewStrategies | None = None
 
 
 class SpaceChanges(Request):
     name: Name | None = None
     description: Description | None = None
     mask_credentials: bool | None = None
+    #: Only the settings that are named change.
+    memory_settings: MemorySettings | None = None
+    #: The whole new list. Memories that exist stay where they are.
+    memory_strategies: NewStrategies | None = None
 
 
 class _SpaceFacts(BaseModel):
@@ -41,6 +49,8 @@ class _SpaceFacts(BaseModel):
     embedding_model: str
     dimensions: int
     mask_credentials: bool
+    memory_settings: MemorySettings = MemorySettings()
+    memory_strategies: list[Strategy] = []
     created_at: datetime
     updated_at: datetime
 
@@ -55,6 +65,8 @@ class Space(_SpaceFacts):
 class Counts(BaseModel):
     #: By `sync_status`.
     artifacts: dict[str, int]
+    #: By `status`.
+    memories: dict[str, int]
 
 
 class SpaceView(_SpaceFacts):

@@ -53,6 +53,25 @@ _SHARED = {
     ],
     "leases": [_index("space_id")],
     "chores": [_index("due_at")],
+    "actors": [_index("epoch"), _index("space_id", "actor_id")],
+    "sessions": [_index("epoch", "created_at"), _index("space_id", "last_active_at")],
+    "erasures": [_index("space_id")],
+    "messages": [
+        _index("epoch", "order"),
+        _index("epoch", "session_id", "order"),
+        _index("job_id", "step", "order"),
+        _index("space_id", "created_at"),
+    ],
+    "memories": [
+        _index("epoch", "status", "namespace", "_id"),
+        _index("epoch", "source.session_id"),
+        _index("epoch", "fingerprints"),
+        _index("space_id", "status", "namespace", "_id"),
+        _index("space_id", "status", "created_at", "_id"),
+        _index("space_id", "session_only", "updated_at"),
+        _index("status", "expires_at"),
+    ],
+    "history": [_index("memory_id"), _index("epoch"), _index("space_id")],
 }
 
 _OF_A_SPACE = [

@@ -1,6 +1,6 @@
 """Spaces, and their collections."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from memspace_core.shapes import Position
@@ -27,6 +27,9 @@ class SpaceStore:
 
     def page(self, tenant: str, after: Position | None, limit: int) -> list[Space]:
         return self._table.page({"tenant": tenant, "deleted": False}, "created_at", after, limit)
+
+    def all_live(self) -> Iterator[Space]:
+        return self._table.walk({"deleted": False})
 
     def change(self, space_id: str, fields: Mapping[str, Any]) -> Space | None:
         return self._table.update_and_get({"_id": space_id, "deleted": False}, fields)

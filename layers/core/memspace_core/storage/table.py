@@ -1,6 +1,6 @@
 """A collection whose documents are one pydantic model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
@@ -15,6 +15,8 @@ from memspace_core.storage.database import Database, Document, session
 
 Model = TypeVar("Model", bound=BaseModel)
 Sort = Sequence[tuple[str, int]]
+
+_READERS: dict[object, Callable[[str], object]] = {datetime: datetime.fromisoformat, float: float}
 
 
 class Table(Generic[Model]):
@@ -41,6 +43,8 @@ class Table(Generic[Model]):
                 value = to_json(value).decode()
             elif isinstance(value, BaseModel):
                 value = value.model_dump()
+            elif isinstance(value, list) and value and isinstance(value[0], BaseModel):
+                value = [each.model_dump() for each in value]
             document["_id" if name == self._id_field else name] = value
         return document
 
@@ -91,12 +95,11 @@ class Table(Generic[Model]):
     ) -> list[Model]:
         """One more than `limit`, in the order of `by` and then id, from past `after`."""
         if after is not None:
-            value: str | datetime = after[0]
-            if self._model.model_fields[by].annotation is datetime:
-                try:
-                    value = datetime.fromisoformat(after[0])
-                except ValueError:
-                    raise bad_token() from None
+            read = _READERS.get(self._model.model_fields[by].annotation, str)
+            try:
+                value = read(after[0])
+            except ValueError:
+                raise bad_token() from None
             past = "$lt" if newest else "$gt"
             rest = {"$or": [{by: {past: value}}, {by: value, "_id": {past: after[1]}}]}
             query = {"$and": [query, rest]}
@@ -121,8 +124,9 @@ class Table(Generic[Model]):
         )
         return None if document is None else self._decode(document)
 
-    def update_all(self, query: Document, fields: Mapping[str, Any]) -> None:
-        self.collection.update_many(query, self._update(fields, {}), session=session())
+    def update_all(self, query: Document, fields: Mapping[str, Any]) -> int:
+        update = self._update(fields, {})
+        return self.collection.update_many(query, update, session=session()).matched_count
 
     def delete(self, query: Document) -> int:
         return self.collection.delete_many(query, session=session()).deleted_count

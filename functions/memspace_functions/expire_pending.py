@@ -1,0 +1,18 @@
+"""On a schedule, reject the memories that have waited seven days for a reviewer."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from memspace_core.memory.forgetting import expire_pending
+from memspace_core.observability import logger, metrics
+from memspace_core.services import services
+from memspace_core.times import as_instant, now
+from memspace_functions.worker import deadline_of
+
+
+@logger.inject_lambda_context(clear_state=True)
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    moment = as_instant(str(event.get("time"))) or now()
+    return {"expired": expire_pending(services(), moment, deadline_of(context, share=0.8))}

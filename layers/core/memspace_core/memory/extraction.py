@@ -1,0 +1,106 @@
+"""The job for one post of messages: embed them, then draw each kind of memory from them.
+
+Each message records its next step, in the transaction that stores what the last one made. So a
+job that fails or runs out of time goes on where it was, and nothing is lost or made twice.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
+
+from memspace_core.errors import ProviderError, ProviderUnavailable
+from memspace_core.jobs.work import Work
+from memspace_core.memory import narration
+from memspace_core.memory.batch import Batch, Withdrawn
+from memspace_core.memory.drafting import draft, wordings
+from memspace_core.memory.embedding import embed, vector_tag
+from memspace_core.memory.memory import STATEMENTS, Memory, Source
+from memspace_core.memory.message import STEPS, Message, Step
+from memspace_core.memory.message_search import embedded_text
+from memspace_core.memory.revising import Erased
+
+_BATCH_MESSAGES = 100
+_BATCH_CHARACTERS = 30_000
+_EARLIER_TURNS = 6
+
+
+def extract_memories(work: Work) -> None:
+    # Erasure and a space's deletion remove the messages themselves.
+    with suppress(Erased):
+        for step, following in pairwise(STEPS):
+            while messages := _next_messages(work, step):
+                _perform(_STEPS[step], Batch(work, messages, following))
+                if following != "done" or _next_messages(work, step):
+                    work.pause_if_late()
+
+
+def _perform(step: Callable[[Batch], None], batch: Batch) -> None:
+    try:
+        with suppress(Withdrawn):
+            step(batch)
+    except ProviderError as error:
+        # A model that refused or broke off may well answer when asked again.
+        raise ProviderUnavailable(str(error)) from error
+
+
+def _next_messages(work: Work, step: Step) -> list[Message]:
+    batch: list[Message] = []
+    room = _BATCH_CHARACTERS
+    for message in work.services.messages.waiting(work.job.job_id, step, _BATCH_MESSAGES):
+        room -= len(message.content)
+        if batch and room < 0:
+            break
+        batch.append(message)
+    return batch
+
+
+def _embed(batch: Batch) -> None:
+    work, tag = batch.work, vector_tag(batch.space)
+    texts = [embedded_text(message.content, message.name) for message in batch.messages]
+    vectors = embed(work.services, batch.space, texts, work.patience)
+
+    def writes() -> None:
+        for message, vector in zip(batch.messages, vectors, strict=True):
+            work.services.messages.save_vector(message.row_id, vector, tag)
+
+    batch.finish(writes, embedded=len(vectors))
+
+
+def _state(batch: Batch) -> None:
+    """Facts, preferences and context."""
+    makers = {memory_type: batch.makers(memory_type) for memory_type in STATEMENTS}
+    if not (any(makers.values()) and any(each.role == "user" for each in batch.messages)):
+        return batch.finish()
+    patience = batch.work.patience
+    found = batch.extractor.candidates(
+        batch.turns(), earlier=batch.earlier(_EARLIER_TURNS), timeout=patience
+    )
+    said = {each.message_id: each for each in batch.messages if each.role == "user"}
+    found = [each for each in found if makers[each.memory_type] and each.message_id in said]
+    worded = wordings(batch.services, batch.space, [each.content for each in found], patience)
+    drafts: list[Memory] = []
+    for number, (candidate, wording) in enumerate(zip(found, worded, strict=True)):
+        message = said[candidate.message_id]
+        source = Source(
+            session_id=message.session_id, message_id=message.message_id, excerpt=candidate.excerpt
+        )
+        drafts += [
+            draft(
+                batch.actor,
+                wording,
+                **batch.placed(strategy, candidate.memory_type, message),
+                confidence=candidate.confidence,
+                source=source,
+                stated_place=[message.place, number],
+            )
+            for strategy in makers[candidate.memory_type]
+        ]
+    return batch.propose(drafts)
+
+
+_STEPS: dict[Step, Callable[[Batch], None]] = {
+    "embed": _embed,
+    "state": _state,
+    "summarise": narration.summarise,
+    "narrate": narration.narrate,
+}

@@ -1,0 +1,134 @@
+"""Erasing a person, emptying a deleted space of its people, and what goes with time."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+
+from memspace_core.access.caller import Caller
+from memspace_core.batches import batched
+from memspace_core.ids import new_id
+from memspace_core.jobs.dispatch import wake
+from memspace_core.jobs.job import Job, new_job
+from memspace_core.jobs.work import Work
+from memspace_core.memory.message import Erasure
+from memspace_core.memory.visibility import checked
+from memspace_core.observability import count
+from memspace_core.services import Services
+from memspace_core.spaces.lookup import space_for
+from memspace_core.storage.owned import OwnedRows
+from memspace_core.times import Deadline, now
+
+_ERASURE_PATIENCE = timedelta(minutes=15)
+
+
+class Erasing(BaseModel):
+    job_id: str
+
+
+def erase_actor(services: Services, caller: Caller, space_id: str, actor_id: str) -> Erasing:
+    """They are hidden at once, and a job deletes their rows. For someone unknown it finds none."""
+    space_for(services, caller, space_id)
+    checked("actor_id", actor_id)
+
+    def writes() -> Job:
+        actor = services.actors.get(space_id, actor_id)
+        epoch = actor.epoch if actor and services.actors.remove(actor) else new_id("epo")
+        job = new_job("erase_actor", space_id, subject=epoch)
+        services.jobs.add(job)
+        services.erasures.add(
+            Erasure(epoch=epoch, space_id=space_id, job_id=job.job_id, created_at=now())
+        )
+        return job
+
+    job = services.transact(writes)
+    wake(services, job)
+    return Erasing(job_id=job.job_id)
+
+
+def erase(work: Work) -> None:
+    """The epoch has ended, so no row of it can be added behind this job."""
+    services, epoch = work.services, work.job.subject
+    stores = _stores(services)
+    work.fenced(lambda: None, counts=dict.fromkeys(stores, 0) | work.job.counts)
+    for name, store in stores.items():
+        while row_ids := store.some_of_epoch(epoch):
+            _delete(work, name, store, row_ids)
+    work.fenced(lambda: services.erasures.finish(epoch))
+    count("ActorsErased")
+
+
+def empty_space(work: Work) -> None:
+    """The actors go first, since every other write is conditional on its actor."""
+    for name, store in {"actors": work.services.actors, **_stores(work.services)}.items():
+        while row_ids := store.some_of_space(work.job.space_id):
+            _delete(work, name, store, row_ids)
+
+
+def expire_pending(services: Services, moment: datetime, deadline: Deadline) -> int:
+    """Write down what every reader takes for granted already."""
+    expired = 0
+    while deadline.remaining > 0 and (some := services.memories.expire_some(moment)) is not None:
+        expired += some
+    count("MemoriesExpired", expired)
+    return expired
+
+
+def expire_messages(services: Services, moment: datetime, deadline: Deadline) -> int:
+    """Delete messages that are past their space's retention, and what only their sessions had."""
+    expired = 0
+    for spaces in batched(services.spaces.all_live(), 200):
+        by_cutoff: dict[datetime, list[str]] = {}
+        for space in spaces:
+            cutoff = space.memory_settings.messages_since(moment)
+            by_cutoff.setdefault(cutoff, []).append(space.memory_space_id)
+        for cutoff, space_ids in by_cutoff.items():
+            expired += _expire(services, space_ids, cutoff, deadline)
+    count("MessagesExpired", expired)
+    return expired
+
+
+def resume_erasures(services: Services, moment: datetime) -> int:
+    """An erasure is owed, so one whose job has failed is tried again without being asked."""
+    resumed = 0
+    for erasure in services.erasures.begun_before(moment - _ERASURE_PATIENCE):
+        if job := services.jobs.reopen(erasure.job_id):
+            wake(services, job)
+            resumed += 1
+    return resumed
+
+
+def _expire(services: Services, space_ids: list[str], cutoff: datetime, deadline: Deadline) -> int:
+    def batches(store: OwnedRows[Any]) -> Iterator[list[str]]:
+        while deadline.remaining > 0 and (row_ids := store.some_aged(space_ids, cutoff)):
+            yield row_ids
+
+    def drop(memory_ids: list[str]) -> None:
+        for memory_id in memory_ids:
+            if services.memories.delete_aged([memory_id], cutoff):
+                services.history.delete_of(memory_id)
+
+    expired = sum(services.messages.delete_aged(ids, cutoff) for ids in batches(services.messages))
+    for row_ids in batches(services.sessions):
+        services.sessions.delete_aged(row_ids, cutoff)
+    for row_ids in batches(services.memories):
+        services.transact(partial(drop, row_ids))
+    return expired
+
+
+def _stores(services: Services) -> Mapping[str, OwnedRows[Any]]:
+    return {
+        "messages": services.messages,
+        "memories": services.memories,
+        "history": services.history,
+        "sessions": services.sessions,
+    }
+
+
+def _delete(work: Work, name: str, store: OwnedRows[Any], row_ids: list[str]) -> None:
+    counts = work.job.counts | {name: work.job.counts.get(name, 0) + len(row_ids)}
+    progress = work.progress(done=work.job.progress.done + len(row_ids))
+    work.fenced(lambda: store.delete(row_ids), progress, counts=counts)
+    work.pause_if_late()

@@ -1,0 +1,217 @@
+"""Creating, reading, listing and deleting memories."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from memspace_core.access.caller import Caller
+from memspace_core.errors import Conflict, InvalidInput
+from memspace_core.memory import consolidation, policy
+from memspace_core.memory.actors import enrol
+from memspace_core.memory.drafting import draft, extractor_of, wordings
+from memspace_core.memory.lifecycle import AUTO_APPROVE, Ledger
+from memspace_core.memory.memory import (
+    MANUAL,
+    Content,
+    Memory,
+    MemoryType,
+    MemoryView,
+    Source,
+    Status,
+    new_memory_id,
+)
+from memspace_core.memory.message import Actor
+from memspace_core.memory.namespaces import Namespace, Segment
+from memspace_core.memory.revising import open_ledger, revise
+from memspace_core.memory.selection import Sort
+from memspace_core.memory.visibility import is_reviewer, memory_for, no_such_memory, readable
+from memspace_core.services import Services
+from memspace_core.shapes import Page, Request, paginate, read_token
+from memspace_core.spaces.lookup import space_for
+from memspace_core.spaces.space import Space
+from memspace_core.times import Deadline
+
+#: Leaves time to answer within API Gateway's 29 seconds.
+REQUEST_SECONDS = 22
+
+
+class NewMemory(Request):
+    actor_id: Segment
+    content: Content
+    memory_type: MemoryType
+    #: By default, where the space's first strategy for this type puts it.
+    namespace: Namespace | None = None
+    session_id: Segment | None = None
+    confidence: float = Field(default=1, ge=0, le=1)
+
+
+class MemoryFilter(Request):
+    status: Status = "approved"
+    actor_id: Segment | None = None
+    session_id: Segment | None = None
+    memory_type: MemoryType | None = None
+    memory_strategy_id: str | None = None
+    namespace: Namespace | None = None
+    namespace_path: Namespace | None = None
+    min_confidence: float | None = Field(default=None, ge=0, le=1)
+    flagged: bool | None = None
+    sort: Sort = "-created_at"
+
+    @model_validator(mode="after")
+    def _has_one_scope(self) -> Self:
+        if self.namespace and self.namespace_path:
+            raise ValueError("give namespace (exact) or namespace_path (a subtree), not both")
+        return self
+
+
+class MemoryPage(Page[MemoryView]):
+    #: Of all pages.
+    total: int
+
+
+def create_memory(
+    services: Services, caller: Caller, space_id: str, new: NewMemory, idempotency_key: str | None
+) -> MemoryView:
+    """One that is there already, word for word and in the same namespace, is given back."""
+    deadline = Deadline(REQUEST_SECONDS)
+    space = space_for(services, caller, space_id)
+    _require_wanted(space, new.memory_type)
+    fields = _placed(space, new)
+    memory_id = services.tenants.id_for(space_id, idempotency_key, new, new_memory_id())
+    (wording,) = wordings(services, space, [new.content], deadline.remaining / 2)
+    actor = enrol(services, space_id, new.actor_id)
+    memory = draft(actor, wording, **fields, memory_id=memory_id, extractor=MANUAL)
+    judge = judge_for(services, space, deadline)
+    settings, by = space.memory_settings, caller.token_id
+
+    def plan(actor: Actor) -> Ledger:
+        nonlocal memory_id
+        memory_id = memory.memory_id
+        # A reviewer may overrule a rejection. Anyone else would only be asking again.
+        ledger, verdicts = judge.weigh(
+            actor, [memory], with_rejected=not is_reviewer(caller, space)
+        )
+        verdict = verdicts[memory_id]
+        if ledger.holds(memory_id):
+            return ledger
+        if same := _same_as(ledger, memory, verdict.repeat_of):
+            memory_id = same.memory_id
+            ledger.restate(memory_id, memory, (), by)
+            return ledger
+        approver = AUTO_APPROVE if settings.approves(memory) else None
+        room = consolidation.room_for(services, actor, settings)
+        if admitted := consolidation.admit(ledger, memory, verdict, by, approver, room):
+            return admitted
+        raise Conflict(consolidation.no_room(settings))
+
+    ledger = revise(services, actor.epoch, plan, deadline)
+    return ledger[memory_id].view()
+
+
+def get_memory(services: Services, caller: Caller, space_id: str, memory_id: str) -> MemoryView:
+    return memory_for(services, caller, space_for(services, caller, space_id), memory_id).view()
+
+
+def list_memories(
+    services: Services,
+    caller: Caller,
+    space_id: str,
+    wanted: MemoryFilter,
+    limit: int,
+    next_token: str | None,
+) -> MemoryPage:
+    space = space_for(services, caller, space_id)
+    selection = replace(
+        readable(services, caller, space, wanted.actor_id),
+        statuses=(wanted.status,),
+        session_id=wanted.session_id,
+        memory_types=(wanted.memory_type,) if wanted.memory_type else (),
+        memory_strategy_id=wanted.memory_strategy_id,
+        namespaces=(wanted.namespace,) if wanted.namespace else (),
+        namespace_path=wanted.namespace_path,
+        min_confidence=wanted.min_confidence,
+        flagged=wanted.flagged,
+        # They wait for no reviewer, so they are listed only when asked for by their type.
+        session_only=None if wanted.memory_type else False,
+    )
+    by = wanted.sort.removeprefix("-")
+    items, token = paginate(
+        services.memories.page(selection, wanted.sort, read_token(next_token, 2), limit),
+        limit,
+        Memory.view,
+        lambda memory: [str(getattr(memory, by)), memory.memory_id],
+    )
+    return MemoryPage(items=items, next_token=token, total=services.memories.count(selection))
+
+
+def delete_memory(services: Services, caller: Caller, space_id: str, memory_id: str) -> None:
+    """With its vector and its history. What it superseded stays superseded."""
+    memory = memory_for(services, caller, space_for(services, caller, space_id), memory_id)
+
+    def plan(actor: Actor) -> Ledger:
+        ledger = open_ledger(services, actor, [memory_id])
+        if not ledger.holds(memory_id):
+            raise no_such_memory(memory_id)
+        ledger.withdraw(memory_id)
+        return ledger
+
+    def commit(_: Ledger, writes: Callable[[], None]) -> None:
+        def transaction() -> None:
+            writes()
+            services.memories.delete([memory_id])
+            services.history.delete_of(memory_id)
+
+        services.transact(transaction)
+
+    revise(services, memory.epoch, plan, Deadline(REQUEST_SECONDS), commit)
+
+
+def judge_for(services: Services, space: Space, deadline: Deadline) -> consolidation.Judge:
+    extractor = extractor_of(services, space)
+    return consolidation.Judge(services, space, extractor, lambda: max(deadline.remaining, 1))
+
+
+def _require_wanted(space: Space, memory_type: MemoryType) -> None:
+    if not space.memory_settings.memory_enabled:
+        raise Conflict("This space makes no new memories: memory_settings.memory_enabled is off.")
+    if not space.memory_settings.wants(memory_type):
+        raise InvalidInput(
+            f"memory_type: {memory_type} is not among this space's memory_settings.memory_types."
+        )
+
+
+def _placed(space: Space, new: NewMemory) -> dict[str, object]:
+    session_id = new.session_id or ""
+    makers = policy.makers(space.memory_strategies, new.memory_type)
+    homes = {
+        each.namespace(new.memory_type, new.actor_id, session_id): each for each in reversed(makers)
+    }
+    if (namespace := new.namespace) is None:
+        usual = policy.NewStrategy(name="usual", type=policy.MADE_BY[new.memory_type])
+        first = makers[0] if makers else policy.complete(space.memory_space_id, usual)
+        if not session_id and "{sessionId}" in first.template_for(new.memory_type):
+            raise InvalidInput(
+                f"session_id: a {new.memory_type} is kept by session. Give this, or a namespace."
+            )
+        namespace = first.namespace(new.memory_type, new.actor_id, session_id)
+    return {
+        "namespace": namespace,
+        "memory_strategy_id": homes[namespace].memory_strategy_id if namespace in homes else None,
+        "memory_type": new.memory_type,
+        "confidence": new.confidence,
+        "source": Source(session_id=new.session_id),
+    }
+
+
+def _same_as(ledger: Ledger, memory: Memory, repeat_of: str | None) -> Memory | None:
+    """A caller who asks for a memory gets it, though a judge finds it much like another."""
+    if repeat_of is None or not ledger.holds(repeat_of):
+        return None
+    other = ledger[repeat_of]
+    if other.status == "rejected":
+        raise Conflict(f"A reviewer has rejected the same statement, as '{other.memory_id}'.")
+    wording, place = other.fingerprints[0], (other.namespace, other.memory_type)
+    same = wording == memory.fingerprints[0] and place == (memory.namespace, memory.memory_type)
+    return other if same else None

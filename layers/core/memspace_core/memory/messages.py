@@ -1,0 +1,119 @@
+"""Posting, listing and deleting messages."""
+
+from datetime import timedelta
+
+from pydantic import BaseModel
+
+from memspace_core import limits
+from memspace_core.access.caller import Caller
+from memspace_core.errors import NotFound, TooLarge
+from memspace_core.ids import digest, new_id
+from memspace_core.jobs.dispatch import wake
+from memspace_core.jobs.job import Job, Progress, new_job
+from memspace_core.memory.actors import enrol
+from memspace_core.memory.message import STEPS, Actor, Message, MessageView, NewMessage, NewMessages
+from memspace_core.memory.message_search import message_terms
+from memspace_core.memory.visibility import conversation_for
+from memspace_core.services import Services
+from memspace_core.shapes import Page, paginate, read_token
+from memspace_core.spaces.lookup import space_for
+from memspace_core.times import in_utc
+
+
+class Accepted(BaseModel):
+    message_ids: list[str]
+    #: The job that embeds them and draws memories from them. None if all were stored already.
+    job_id: str | None
+
+
+def post_messages(
+    services: Services, caller: Caller, space_id: str, new: NewMessages, idempotency_key: str | None
+) -> Accepted:
+    space = space_for(services, caller, space_id)
+    if sum(len(each.content.encode()) for each in new.messages) > limits.MESSAGES_BYTES:
+        raise TooLarge("messages: one request takes 5 MB at most. Send them in smaller groups.")
+    request_id = services.tenants.id_for(space_id, idempotency_key, new, new_id("req"))
+    message_ids = [
+        each.message_id or f"msg-{digest(request_id, number)[:24]}"
+        for number, each in enumerate(new.messages)
+    ]
+    distinct: dict[str, NewMessage] = {}
+    for message_id, each in zip(message_ids, new.messages, strict=True):
+        distinct.setdefault(message_id, each)
+    terms = {name: message_terms(each.content, each.name) for name, each in distinct.items()}
+
+    def writes() -> Job | None:
+        actor = enrol(services, space_id, new.actor_id, posted=len(distinct))
+        job = new_job("extract_memories", space_id, subject=actor.epoch)
+        shared = {"job_id": job.job_id, "remember": space.memory_settings.memory_enabled}
+        messages = [
+            _stored(actor, new.session_id, name, each, place, terms=terms[name], **shared)
+            for place, (name, each) in enumerate(distinct.items(), actor.posted - len(distinct))
+        ]
+        held = services.messages.held([message.row_id for message in messages])
+        if not (fresh := [message for message in messages if message.row_id not in held]):
+            return None
+        services.messages.add(fresh)
+        services.sessions.touch(actor, new.session_id, actor.last_active_at)
+        job.progress = Progress(total=len(fresh) * (len(STEPS) - 1))
+        services.jobs.add(job)
+        return job
+
+    if job := services.transact(writes):
+        wake(services, job)
+    return Accepted(message_ids=message_ids, job_id=job.job_id if job else None)
+
+
+def list_messages(
+    services: Services,
+    caller: Caller,
+    space_id: str,
+    actor_id: str,
+    session_id: str | None,
+    limit: int,
+    next_token: str | None,
+) -> Page[MessageView]:
+    space = space_for(services, caller, space_id)
+    conversation = conversation_for(services, caller, space, actor_id, session_id)
+    (after,) = read_token(next_token, 1) or [""]
+    messages = services.messages.in_order(conversation, after)
+    items, token = paginate(messages, limit, Message.view, lambda message: [message.order])
+    return Page(items=items, next_token=token)
+
+
+def delete_message(
+    services: Services,
+    caller: Caller,
+    space_id: str,
+    actor_id: str,
+    session_id: str,
+    message_id: str,
+) -> None:
+    """Memories that were drawn from it stay until they are deleted too."""
+    space = space_for(services, caller, space_id)
+    conversation = conversation_for(services, caller, space, actor_id, session_id)
+    if not services.messages.delete([digest(conversation.epoch, session_id, message_id)]):
+        raise NotFound(f"There is no message '{message_id}' in this session.")
+
+
+def _stored(
+    actor: Actor, session_id: str, message_id: str, new: NewMessage, place: int, **fields: object
+) -> Message:
+    said = new.timestamp or actor.last_active_at
+    return Message.model_validate(
+        {
+            **dict(new),
+            **fields,
+            "row_id": digest(actor.epoch, session_id, message_id),
+            "message_id": message_id,
+            "space_id": actor.space_id,
+            "epoch": actor.epoch,
+            "actor_id": actor.actor_id,
+            "session_id": session_id,
+            "timestamp": in_utc(said),
+            "utc_offset_seconds": int((said.utcoffset() or timedelta()).total_seconds()),
+            "place": place,
+            "order": f"{in_utc(said).isoformat(timespec='milliseconds')}|{place:012}",
+            "created_at": actor.last_active_at,
+        }
+    )

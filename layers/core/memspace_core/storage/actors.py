@@ -1,0 +1,86 @@
+"""People, their sessions, and the erasures that are under way."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from memspace_core.ids import digest
+from memspace_core.memory.message import Actor, Erasure, Session
+from memspace_core.memory.selection import Conversation
+from memspace_core.shapes import Position
+from memspace_core.storage.database import Database
+from memspace_core.storage.owned import OwnedRows
+from memspace_core.storage.table import Table
+
+
+class ActorStore(OwnedRows[Actor]):
+    def __init__(self, database: Database) -> None:
+        super().__init__(Table(database, "actors", Actor, "row_id"))
+
+    def add(self, actor: Actor) -> None:
+        self._table.add(actor)
+
+    def get(self, space_id: str, actor_id: str) -> Actor | None:
+        return self._table.get({"_id": digest(space_id, actor_id)})
+
+    def of_epoch(self, epoch: str) -> Actor | None:
+        return self._table.get({"epoch": epoch})
+
+    def page(self, space_id: str, after: Position | None, limit: int) -> list[Actor]:
+        return self._table.page({"space_id": space_id}, "actor_id", after, limit)
+
+    def touch(self, space_id: str, actor_id: str, moment: datetime, posted: int) -> Actor | None:
+        """Write to the actor, so that the calling transaction can't cross with their erasure."""
+        return self._table.update_and_get(
+            {"_id": digest(space_id, actor_id)}, {"last_active_at": moment}, inc={"posted": posted}
+        )
+
+    def revise(self, actor: Actor) -> bool:
+        """False if they were erased, or their memories changed, since `actor` was read."""
+        unchanged = {"_id": actor.row_id, "epoch": actor.epoch, "revision": actor.revision}
+        return self._table.update(unchanged, {}, inc={"revision": 1})
+
+    def remove(self, actor: Actor) -> bool:
+        return self._table.delete({"_id": actor.row_id, "epoch": actor.epoch}) == 1
+
+
+class SessionStore(OwnedRows[Session]):
+    age_field = "last_active_at"
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(Table(database, "sessions", Session, "row_id"))
+
+    def touch(self, actor: Actor, session_id: str, moment: datetime) -> None:
+        row_id = digest(actor.epoch, session_id)
+        if not self._table.update({"_id": row_id}, {"last_active_at": moment}):
+            self._table.add(
+                Session(
+                    row_id=row_id,
+                    space_id=actor.space_id,
+                    epoch=actor.epoch,
+                    actor_id=actor.actor_id,
+                    session_id=session_id,
+                    created_at=moment,
+                    last_active_at=moment,
+                )
+            )
+
+    def page(self, conversation: Conversation, after: Position | None, limit: int) -> list[Session]:
+        live = {"epoch": conversation.epoch, "last_active_at": {"$gt": conversation.since}}
+        return self._table.page(live, "created_at", after, limit)
+
+
+class ErasureStore:
+    def __init__(self, database: Database) -> None:
+        self._table = Table(database, "erasures", Erasure, "epoch")
+
+    def add(self, erasure: Erasure) -> None:
+        self._table.add(erasure)
+
+    def epochs_in(self, space_id: str) -> Collection[str]:
+        return self._table.distinct("_id", {"space_id": space_id})
+
+    def begun_before(self, moment: datetime) -> list[Erasure]:
+        return self._table.find({"created_at": {"$lt": moment}}, [("created_at", 1)], 200)
+
+    def finish(self, epoch: str) -> None:
+        self._table.delete({"_id": epoch})

@@ -1,0 +1,131 @@
+"""Memories. Each holds its own vector, so that deleting it leaves nothing behind."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, ClassVar, get_args
+
+from memspace_core.memory.memory import EXPIRED, Memory, Status
+from memspace_core.memory.selection import MemoryRow, Selection, Sort
+from memspace_core.shapes import Position
+from memspace_core.storage.database import Database, Document
+from memspace_core.storage.owned import OwnedRows
+from memspace_core.storage.queries import prefix_range
+from memspace_core.storage.table import Table
+from memspace_core.times import now
+
+_SCAN = 2000
+
+
+class MemoryStore(OwnedRows[Memory]):
+    # A summary that never left its session goes when the session's messages do.
+    age_field = "updated_at"
+    ageing: ClassVar[dict[str, Any]] = {"session_only": True}
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(Table(database, "memories", Memory, "memory_id"))
+
+    def add(self, memory: Memory) -> bool:
+        return self._table.add(memory)
+
+    def save(self, before: Memory, after: Memory) -> bool:
+        """Only if it still has the status that it was read with, and has not expired since."""
+        fields = {name: value for name, value in after if value != getattr(before, name)}
+        still = {"_id": before.memory_id} | _having(before.status, now())
+        return self._table.update(still, fields | {"updated_at": after.updated_at})
+
+    def find(self, selection: Selection, limit: int = 0) -> list[Memory]:
+        """With a limit, the newest."""
+        newest = [("created_at", -1), ("_id", -1)] if limit else None
+        found = self._table.find(self._query(selection), newest, limit)
+        return [memory.as_of(selection.moment) for memory in found]
+
+    def page(
+        self, selection: Selection, sort: Sort, after: Position | None, limit: int
+    ) -> list[Memory]:
+        by, query = sort.removeprefix("-"), self._query(selection)
+        found = self._table.page(query, by, after, limit, newest=sort != by)
+        return [memory.as_of(selection.moment) for memory in found]
+
+    def count(self, selection: Selection) -> int:
+        return self._table.collection.count_documents(self._query(selection))
+
+    def count_by_status(self, selection: Selection) -> dict[str, int]:
+        statuses: tuple[Status, ...] = get_args(Status)
+        return {each: self.count(replace(selection, statuses=(each,))) for each in statuses}
+
+    def rows(self, selection: Selection, tag: str) -> Iterator[list[MemoryRow]]:
+        """In pages, with no cursor held between them."""
+        query = rest = self._query(selection)
+        fields, order = ["namespace", "terms", "vector", "vector_tag"], ["namespace", "_id"]
+        find = self._table.collection.find
+        while page := list(find(rest, fields, sort=[(each, 1) for each in order], limit=_SCAN)):
+            yield [
+                MemoryRow(r["_id"], r["terms"], r["vector"] if r["vector_tag"] == tag else None)
+                for r in page
+            ]
+            if len(page) < _SCAN:
+                return
+            namespace, last = page[-1]["namespace"], page[-1]["_id"]
+            past = [{"namespace": {"$gt": namespace}}, {"_id": {"$gt": last}}]
+            rest = {"$and": [query, {"namespace": {"$gte": namespace}}, {"$or": past}]}
+
+    def expire_some(self, moment: datetime) -> int | None:
+        """Reject a batch of those whose time is up. None when there are no more."""
+        due = {"status": "pending", "expires_at": {"$lte": moment}, "session_only": False}
+        if not (memory_ids := self._some(due)):
+            return None
+        rejected = {"status": "rejected", "reason": EXPIRED}
+        return self._table.update_all({"_id": {"$in": memory_ids}} | due, rejected)
+
+    def _query(self, selection: Selection) -> Document:
+        parts = list(_conditions(selection))
+        if selection.allows is not None:
+            # Naming the allowed, not the denied, shuts out a namespace that appears meanwhile.
+            present = self._table.distinct("namespace", {"$and": parts})
+            parts.append({"namespace": {"$in": list(filter(selection.allows, present))}})
+        return {"$and": parts}
+
+
+def _conditions(selection: Selection) -> Iterator[Document]:
+    equal = {
+        "space_id": selection.space_id,
+        "epoch": selection.epoch,
+        "source.session_id": selection.session_id,
+        "memory_strategy_id": selection.memory_strategy_id,
+        "session_only": selection.session_only,
+        "counted": selection.counted,
+    }
+    yield {name: value for name, value in equal.items() if value is not None}
+    among = {
+        "memory_type": selection.memory_types or None,
+        "namespace": selection.namespaces or None,
+        "_id": selection.memory_ids,
+        "fingerprints": selection.fingerprints,
+    }
+    yield from ({name: {"$in": list(each)}} for name, each in among.items() if each is not None)
+    if selection.erased:
+        yield {"epoch": {"$nin": list(selection.erased)}}
+    if selection.namespace_path is not None:
+        yield {"namespace": prefix_range(selection.namespace_path)}
+    if selection.min_confidence is not None:
+        yield {"confidence": {"$gte": selection.min_confidence}}
+    if selection.flagged is not None:
+        yield {"flags": {"$ne" if selection.flagged else "$eq": []}}
+    if selection.statuses:
+        either = [
+            {"status": status, "reviewed_at": {"$ne": None}}
+            if status == "rejected" and selection.without_expired
+            else _having(status, selection.moment)
+            for status in selection.statuses
+        ]
+        yield either[0] if len(either) == 1 else {"$or": either}
+
+
+def _having(status: Status, moment: datetime) -> Document:
+    """`Memory.as_of`, as a query."""
+    if status == "pending":
+        return {"status": status, "expires_at": {"$gt": moment}}
+    if status == "rejected":
+        return {"$or": [{"status": status}, {"status": "pending", "expires_at": {"$lte": moment}}]}
+    return {"status": status}

@@ -1,0 +1,79 @@
+"""Messages. Each holds its own vector, so that deleting it leaves nothing behind."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from memspace_core.memory.message import Message, Step
+from memspace_core.memory.selection import Conversation, MessageRow
+from memspace_core.storage.database import Database, Document, session
+from memspace_core.storage.owned import OwnedRows
+from memspace_core.storage.table import Table
+
+# A message may be 400 kB, so a long list is read a little at a time.
+_BATCH = 100
+_SCAN = 2000
+
+
+class MessageStore(OwnedRows[Message]):
+    def __init__(self, database: Database) -> None:
+        super().__init__(Table(database, "messages", Message, "row_id"))
+
+    def add(self, messages: Sequence[Message]) -> None:
+        documents = [self._table.encode(dict(message)) for message in messages]
+        self._table.collection.insert_many(documents, session=session())
+
+    def held(self, row_ids: Collection[str]) -> set[str]:
+        """Safe in a transaction, since it opens no cursor."""
+        these = {"_id": {"$in": list(row_ids)}}
+        return set(self._table.collection.distinct("_id", these, session=session()))
+
+    def by_ids(self, conversation: Conversation, row_ids: Collection[str]) -> dict[str, Message]:
+        found = self._table.find(_query(conversation) | {"_id": {"$in": list(row_ids)}})
+        return {message.row_id: message for message in found}
+
+    def in_order(self, conversation: Conversation, after: str = "") -> Iterator[Message]:
+        query = _query(conversation)
+        while batch := self._table.find(query | {"order": {"$gt": after}}, [("order", 1)], _BATCH):
+            yield from batch
+            after = batch[-1].order
+
+    def before(self, conversation: Conversation, order: str, limit: int) -> list[Message]:
+        earlier = _query(conversation) | {"order": {"$lt": order}}
+        return self._table.find(earlier, [("order", -1)], limit)[::-1]
+
+    def waiting(self, job_id: str, step: Step, limit: int) -> list[Message]:
+        return self._table.find({"job_id": job_id, "step": step}, [("order", 1)], limit)
+
+    def advance(self, messages: Sequence[Message], step: Step) -> bool:
+        """False if one of them has been deleted, or taken past its step, since it was read."""
+        still = {"_id": {"$in": [each.row_id for each in messages]}, "step": messages[0].step}
+        return self._table.update_all(still, {"step": step}) == len(messages)
+
+    def save_vector(self, row_id: str, vector: bytes, tag: str) -> None:
+        self._table.update({"_id": row_id}, {"vector": vector, "vector_tag": tag})
+
+    def rows(self, conversation: Conversation, tag: str) -> Iterator[list[MessageRow]]:
+        """In pages, newest first, with no cursor held between them."""
+        query = _query(conversation)
+        fields = ["session_id", "timestamp", "order", "terms", "vector", "vector_tag"]
+        find = self._table.collection.find
+        while page := list(find(query, fields, sort=[("order", -1)], limit=_SCAN)):
+            yield [
+                MessageRow(
+                    row["_id"],
+                    row["session_id"],
+                    row["timestamp"],
+                    row["terms"],
+                    row["vector"] if row["vector_tag"] == tag else None,
+                )
+                for row in page
+            ]
+            if len(page) < _SCAN:
+                return
+            query["order"] = {"$lt": page[-1]["order"]}
+
+
+def _query(conversation: Conversation) -> Document:
+    query: Document = {"epoch": conversation.epoch, "created_at": {"$gt": conversation.since}}
+    if conversation.session_id is not None:
+        query["session_id"] = conversation.session_id
+    return query
