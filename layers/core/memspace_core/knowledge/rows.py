@@ -54,7 +54,9 @@ class Entry:
     def size(self) -> int:
         """Roughly how many bytes its rows take. Every one of them carries the metadata."""
         shared = 3 * len(orjson.dumps(self.metadata))
-        return len(self.record or b"") + sum(2 * len(c.text) + shared for c in self.chunks)
+        # Text is stored again as terms, and a script without spaces has two for each character.
+        texts = sum(len(c.text) * (4 if c.text.isascii() else 16) for c in self.chunks)
+        return len(self.record or b"") + texts + shared * len(self.chunks)
 
 
 @dataclass(slots=True)

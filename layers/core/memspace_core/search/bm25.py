@@ -47,9 +47,8 @@ class Statistics:
 def keyword_share(part: Matches, statistics: Statistics) -> Floats:
     """For each row in scope. Repeats of a term, and a short row, can take it past 1."""
     hits = part.hits
-    counts = hits.counts.astype(np.float32)
     damping = part.lengths.take(hits.rows) * (_K1 * _B / max(statistics.mean_length, 1))
-    damping += counts + _K1 * (1 - _B)
-    gains = (statistics.weights * (_K1 + 1)).take(hits.terms) * counts / damping
+    damping += hits.counts + _K1 * (1 - _B)
+    gains = (statistics.weights * (_K1 + 1)).take(hits.terms) * hits.counts / damping
     share = np.bincount(hits.rows, weights=gains, minlength=len(part.lengths))
     return (share if len(part.rows) == len(share) else share.take(part.rows)).astype(np.float32)

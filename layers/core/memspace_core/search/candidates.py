@@ -11,7 +11,6 @@ import numpy as np
 
 from memspace_core.search.bm25 import Statistics
 from memspace_core.search.nearness import Flags, Floats
-from memspace_core.search.postings import Postings
 from memspace_core.search.scope import Scope
 from memspace_core.search.segment import Matches, Probe
 from memspace_core.storage.row_format import head_id
@@ -95,11 +94,11 @@ def _rows_of(reader: SearchReader, scope: Scope, text_hashes: list[str]) -> Iter
 
 
 def _sampled_statistics(reader: SearchReader, probe: Probe, scope: Scope) -> Statistics:
-    sample, one_in = reader.sample(scope)
-    postings = Postings(sample)
+    postings, one_in = reader.sample(scope)
+    size = len(postings.lengths)
     holders = np.bincount(postings.hits(probe.terms).terms, minlength=len(probe.terms)) * one_in
-    mean_length = float(postings.lengths.sum()) / max(len(sample), 1)
-    return Statistics(len(sample) * one_in, mean_length, holders.astype(np.float32))
+    mean_length = float(postings.lengths.sum()) / max(size, 1)
+    return Statistics(size * one_in, mean_length, holders.astype(np.float32))
 
 
 def _by_terms(

@@ -20,7 +20,7 @@ class Hits(NamedTuple):
     rows: Integers
     #: The term's place in the query.
     terms: Integers
-    counts: NDArray[np.uint8]
+    counts: Floats
 
     def among(self, wanted: NDArray[np.bool_]) -> "Hits":
         kept = wanted.take(self.rows).nonzero()[0]
@@ -28,9 +28,13 @@ class Hits(NamedTuple):
 
 
 class Postings:
-    def __init__(self, packed: Sequence[bytes]) -> None:
+    def __init__(self, packed: Sequence[bytes], nearby: Sequence[bytes] = ()) -> None:
+        """A row's terms that are only `nearby` count half."""
+        self._unit = 0.5 if any(nearby) else 1.0
+        if any(nearby):
+            packed = [own * 2 + near for own, near in zip(packed, nearby, strict=True)]
         lengths = np.array([len(each) for each in packed], dtype=np.int64) // TERM_TYPE.itemsize
-        self.lengths: Floats = lengths.astype(np.float32)
+        self.lengths: Floats = lengths.astype(np.float32) * self._unit
         pairs = np.frombuffer(b"".join(packed), dtype=TERM_TYPE).astype(np.uint64) << 32
         pairs |= np.repeat(np.arange(len(packed), dtype=np.uint64), lengths)
         pairs.sort()
@@ -54,7 +58,7 @@ class Postings:
         return Hits(
             np.concatenate([self._rows[span] for span in spans], dtype=np.int64),
             held.repeat(ends - starts),
-            np.concatenate([self._counts[span] for span in spans]),
+            np.concatenate([self._counts[span] for span in spans], dtype=np.float32) * self._unit,
         )
 
 

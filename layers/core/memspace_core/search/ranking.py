@@ -49,13 +49,13 @@ def _score(merit: float, mode: Mode) -> float:
     if mode == "semantic":
         return merit
     named, blend = divmod(merit, _NAMED_STEP)
-    score = calibrated(blend)
+    score = _calibrated(blend)
     if named:
         return _NAMED_FLOOR + (named - 1 + score) / 2 * (1 - _NAMED_FLOOR)
     return score * _NAMED_FLOOR
 
 
-def calibrated(blend: float) -> float:
+def _calibrated(blend: float) -> float:
     """Being convincing on either side alone should clear a middling `min_score`."""
     return 1 - (1 - min(blend, 1)) ** 2
 
@@ -77,6 +77,10 @@ class _Field:
             self._slope -= (has_vector & blended) * np.float32(_KEYWORD_WEIGHT)
             words = np.concatenate([keyword_share(part, statistics) for part in parts])
             self._base += np.tanh(words) * (1 - self._slope)
+            for part, start in zip(parts, self._offsets, strict=False):
+                if part.favour is not None:
+                    self._base[start : start + len(part.rows)] *= part.favour
+                    self._slope[start : start + len(part.rows)] *= part.favour
             self._base += np.concatenate([part.named for part in parts]) * _NAMED_STEP
         self._merit = self._base + self._slope * np.concatenate([part.meaning for part in parts])
         self._merit -= ~has_vector & (self._base == 0)

@@ -112,5 +112,5 @@ def _packed(row_ids: Collection[str]) -> NDArray[np.bytes_]:
 
 def _unpacked_bytes(row: IndexedRow) -> int:
     # Terms take several times their size while they are sorted.
-    data = 8 * len(row.terms) + len(row.vector or b"")
+    data = 8 * (len(row.terms) + len(row.nearby_terms)) + len(row.vector or b"")
     return _UNPACKED_ROW_BYTES + data + _UNPACKED_PAIR_BYTES * len(row.metadata)

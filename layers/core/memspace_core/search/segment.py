@@ -36,6 +36,8 @@ class IndexedRow(NamedTuple):
     vector: bytes | None
     #: Needed only if filters are to be applied in memory.
     metadata: Sequence[Pair] = ()
+    #: The terms of the chunks on either side, in a record that has several.
+    nearby_terms: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Matches:
     named: NDArray[np.int8]
     #: Rows to be ranked by meaning alone.
     semantic_only: Flags
+    #: From 0 to 1: how much of its blend of words and meaning each row keeps. None: all of it.
+    favour: Floats | None = None
 
 
 class Segment:
@@ -92,7 +96,7 @@ class Segment:
         self.alive = np.ones(len(rows), dtype=bool)
         self.columns = Columns([row.metadata for row in rows])
         self._key_parts = np.array([row.key_parts for row in rows], dtype=np.int32)
-        self._postings = Postings([row.terms for row in rows])
+        self._postings = Postings([row.terms for row in rows], [row.nearby_terms for row in rows])
         self._vectors = VectorBlock([row.vector for row in rows], dimensions, sketched=sketched)
         self.bytes = self.columns.bytes + self._postings.bytes + self._vectors.bytes
         self.bytes += self.row_ids.nbytes + 16 * len(rows) + 100 * len(numbers)
@@ -102,6 +106,11 @@ class Segment:
         if all(chosen) or not any(chosen):
             return np.full(len(self.alive), any(chosen))
         return np.array(chosen).take(self.artifact_numbers)
+
+    def holding(self, any_of: Terms) -> Flags:
+        held = np.zeros(len(self.alive), dtype=bool)
+        held[self._postings.hits(any_of).rows] = True
+        return held
 
     def match(self, probe: Probe, wanted: Flags, semantic_only: Flags) -> Matches:
         rows = wanted.nonzero()[0]

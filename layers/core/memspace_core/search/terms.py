@@ -11,11 +11,18 @@ import Stemmer
 
 # Scripts written without spaces between words: Thai, kana, Han, and Hangul with its particles.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
-_WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])+"
-_TOKEN = re.compile(rf"[{_UNSPACED}]+|{_WORD}(?:(?:[-_./@]|:+){_WORD})*")
-_ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+(?:(?:[-_./@]|:+)[A-Za-z0-9]+)*")
+_WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
+# C++, C# and F# are not the letters that they start with.
+_LANGUAGE = r"[Cc]\+\+|[CcFf]#"
+_TOKEN = re.compile(rf"{_LANGUAGE}|[{_UNSPACED}]+|{_WORD}(?:(?:[-_./@]|:+){_WORD})*")
+_ASCII_TOKEN = re.compile(rf"{_LANGUAGE}|[A-Za-z0-9]+(?:(?:[-_./@]|:+)[A-Za-z0-9]+)*")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
-_ACCENT = re.compile("[\u0300-\u036f]")
+# Accents, and the vowel marks that Hebrew and Arabic are as often written without.
+_ACCENT = re.compile("[\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652\u0670]")
+# Letters whose stroke or ligature Unicode does not take apart.
+_PLAIN_LETTERS = str.maketrans(
+    dict(zip("łŁøØđĐħĦı", "lLoOdDhHi", strict=True)) | {"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"}
+)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _EDGE_PUNCTUATION = "\"'`“”‘’()[]{}<>,;:.!?*¿¡。，、？！"
 _LONGEST_KEY_IN_WORDS = 8
@@ -68,7 +75,8 @@ def _with_arn_tail(name: str) -> tuple[str, ...]:
 def _unaccented(text: str) -> str:
     if text.isascii():
         return text
-    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 @lru_cache(maxsize=100_000)

@@ -71,9 +71,12 @@ def documents(entry: Entry, where: Document, *, with_tokens: bool = False) -> It
         "primary_key": orjson.dumps(entry.primary_key).decode(),
         "key_parts": len({text.casefold() for text in entry.key_texts}),
     }
+    said = [terms(chunk.text) for chunk in entry.chunks]
     for part, chunk in enumerate(entry.chunks):
         unsaid = {word for word in (*entry.key_texts, *keywords) if word not in chunk.text}
-        found = terms("\n".join([chunk.text, *unsaid])) + keys
+        found = said[part] + terms("\n".join(unsaid)) + keys
+        # Where a record was cut is an accident, and a query's words may fall on both sides.
+        nearby = [term for n in (part - 1, part + 1) if 0 <= n < len(said) for term in said[n]]
         document = {
             "_id": row_id(entry.slot, part, where["born"]),
             **common,
@@ -83,8 +86,10 @@ def documents(entry: Entry, where: Document, *, with_tokens: bool = False) -> It
             "locator": chunk.locator,
             "terms": np.array(found, dtype=TERM_TYPE).tobytes(),
         }
+        if nearby:
+            document["nearby_terms"] = np.array(nearby, dtype=TERM_TYPE).tobytes()
         if with_tokens:
-            document["tokens"] = row_tokens(document["_id"], found, pairs)
+            document["tokens"] = row_tokens(document["_id"], found + nearby, pairs)
         if entry.embed:
             document["text_hash"] = text_hash(chunk.text)
         if part == 0:

@@ -8,7 +8,7 @@ from pymongo.errors import ExecutionTimeout
 
 from memspace_core.batches import batched
 from memspace_core.search.nearness import Floats
-from memspace_core.search.postings import Terms
+from memspace_core.search.postings import Postings, Terms
 from memspace_core.search.scope import Scope
 from memspace_core.search.segment import IndexedRow
 from memspace_core.storage.database import Database, Document
@@ -21,7 +21,7 @@ from memspace_core.times import Deadline
 PAGE_ROWS = 2000
 
 _LIFE = ["artifact_id", "born", "died"]
-_INDEXED = [*_LIFE, "terms", "key_parts", "text_hash"]
+_INDEXED = [*_LIFE, "terms", "nearby_terms", "key_parts", "text_hash"]
 _ANY_ARTIFACT = {"$gt": ""}
 _LEAST_SAMPLE = 200
 # Even a search that is late gets an answer to each question that it must ask.
@@ -84,6 +84,7 @@ class SearchReader:
                 row["key_parts"],
                 vectors.get(row.get("text_hash", "")),
                 row.get("meta", ()),
+                row.get("nearby_terms", b""),
             )
             for row in rows
         ]
@@ -138,14 +139,15 @@ class SearchReader:
     def holding_all(self, scope: Scope, terms: Terms, limit: int) -> list[str]:
         return self._ids(scope, {"tokens": {"$all": as_tokens(terms.tolist())}}, limit)
 
-    def sample(self, scope: Scope) -> tuple[list[bytes], int]:
+    def sample(self, scope: Scope) -> tuple[Postings, int]:
         """The terms of some rows in scope, and how many rows each of them stands for."""
         for one_in in SAMPLES:
             drawn = {"tokens": as_tokens([sample_hash(one_in)])[0]}
-            rows = list(self._in_scope(scope, drawn, [*_LIFE, "terms"], 16 * _LEAST_SAMPLE))
+            rows = list(self._in_scope(scope, drawn, _INDEXED, 16 * _LEAST_SAMPLE))
             if len(rows) >= _LEAST_SAMPLE:
                 break
-        return [row["terms"] for row in rows], one_in
+        nearby = [row.get("nearby_terms", b"") for row in rows]
+        return Postings([row["terms"] for row in rows], nearby), one_in
 
     def _ids(self, scope: Scope, lookup: Document, limit: int) -> list[str]:
         return [row["_id"] for row in self._in_scope(scope, lookup, _LIFE, limit)]

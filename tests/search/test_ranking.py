@@ -1,0 +1,79 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from memspace_core.search.nearness import VectorBlock
+from memspace_core.search.ranking import rank
+from memspace_core.search.segment import IndexedRow, Probe, Segment
+from memspace_core.search.terms import terms
+
+
+def unit(vectors):
+    return (vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)).astype("<f4")
+
+
+def drawn(shape, count, dimensions):
+    dice = np.random.default_rng(0)
+    noise = dice.standard_normal((count, dimensions))
+    if shape == "clustered":
+        return unit(noise + dice.standard_normal((60, dimensions))[np.arange(count) % 60])
+    if shape == "sparse":
+        return unit(np.abs(noise) * (dice.random(noise.shape) < 0.05) + 1e-6)
+    return unit(noise + 3 * (shape == "all alike"))
+
+
+def ranked(vectors, probe, count, mode="semantic", texts=None):
+    packed = [np.array(terms(text), "<u4").tobytes() for text in texts or [""] * len(vectors)]
+    rows = [IndexedRow(str(n), "a", packed[n], 0, v.tobytes()) for n, v in enumerate(vectors)]
+    segments = [Segment(rows[n::2], vectors.shape[1], sketched=True) for n in range(2)]
+
+    def search(probe):
+        parts = [each.match(probe, each.alive, ~each.alive) for each in segments]
+        return [int(name) for name, _ in islice(rank(parts, len(probe.terms), mode), count)]
+
+    return [search(each) for each in probe]
+
+
+@pytest.mark.parametrize("dimensions", [7, 384])
+@pytest.mark.parametrize("shape", ["clustered", "shapeless", "sparse", "all alike"])
+def test_sketches_lose_next_to_none_of_the_nearest_whatever_the_model(shape, dimensions):
+    queries, vectors = np.split(drawn(shape, 6040, dimensions), [40])
+
+    found = ranked(vectors, [Probe.of(None, query) for query in queries], 25)
+
+    cosines = queries @ vectors.T
+    # Vectors are kept to 16 bits, which leaves near ties undecided.
+    enough = np.sort(cosines)[:, -25:-24] - 1e-4
+    assert (np.take_along_axis(cosines, np.array(found), 1) >= enough).mean() >= 0.99
+
+
+def test_sketches_spare_most_of_the_cosines(monkeypatch):
+    query, *vectors = drawn("clustered", 6001, 384)
+    counted, cosines = [], VectorBlock.cosines
+
+    def counting(block, vector, rows):
+        counted.extend(rows)
+        return cosines(block, vector, rows)
+
+    monkeypatch.setattr(VectorBlock, "cosines", counting)
+    ranked(np.array(vectors), [Probe.of(None, query)], 25)
+
+    assert 25 <= len(counted) < 600
+
+
+def test_a_row_far_in_meaning_is_still_found_by_a_rare_word():
+    vectors = drawn("clustered", 3000, 384)
+    texts = ["heron" if n == 7 else "sparrow" for n in range(3000)]
+
+    (found,) = ranked(vectors, [Probe.of("heron", vectors[0])], 2, "hybrid", texts)
+
+    assert sorted(found) == [0, 7]
+
+
+def test_every_row_comes_once_however_many_are_taken():
+    vectors = drawn("clustered", 3000, 64)
+
+    (found,) = ranked(vectors, [Probe.of(None, vectors[0])], 5000)
+
+    assert sorted(found) == list(range(3000))
