@@ -15,7 +15,7 @@ from memspace_core.memory.extractors.contract import (
     Turn,
     Verdict,
 )
-from memspace_core.memory.extractors.dates import with_dates
+from memspace_core.memory.extractors.dates import with_dates, with_dates_of
 from memspace_core.memory.extractors.prompts import (
     candidates,
     episodes,
@@ -65,8 +65,9 @@ class ChatExtractor:
     ) -> list[Verdict]:
         deadline = Deadline(timeout)
         standing, verdicts = list(known), []
+        overturned: set[str] = set()
         for batch in packed(new, _size, _NEW_AT_ONCE):
-            judged = _settled(batch, self._judge_batch(batch, standing, deadline))
+            judged = _settled(batch, self._judge_batch(batch, standing, deadline), overturned)
             standing += [
                 each for each, verdict in zip(batch, judged, strict=True) if not verdict.repeat_of
             ]
@@ -106,7 +107,7 @@ class ChatExtractor:
         found: list[Reflection] = []
         for group in _overlapping(episodes):
             offered = aliased("p", group)
-            said = [each.content for each in (*known, *found)]
+            said = [each.content for each in known] + [each.content for each in found]
             document = {"episodes": _entries(offered), "known": said}
             reply = self._ask(reflections.SYSTEM, document, reflections.Reflections, deadline)
             for lesson in reply.reflections:
@@ -190,7 +191,7 @@ def _candidate(turn: Turn, memory: candidates.Found) -> Candidate:
     # The reviewer is shown the user's own words, never the model's version of them.
     excerpt = quote if quote and quote in turn.content else turn.content.strip()
     return Candidate(
-        content=with_dates(" ".join(memory.content.split()), turn.timestamp),
+        content=with_dates_of(excerpt, " ".join(memory.content.split()), turn.timestamp),
         memory_type=memory.memory_type,
         confidence=memory.confidence,
         message_id=turn.message_id,
@@ -209,16 +210,21 @@ def _episode(finished: episodes.Finished, first: Turn, last: Turn) -> Episode:
     )
 
 
-def _settled(batch: list[Statement], verdicts: list[Verdict]) -> list[Verdict]:
+def _settled(
+    batch: list[Statement], verdicts: list[Verdict], overturned: set[str]
+) -> list[Verdict]:
     """A repeat won't be stored, so a verdict that names one names what it repeats instead."""
     original: dict[str, str] = {}
     settled = []
     for statement, verdict in zip(batch, verdicts, strict=True):
         repeat_of = verdict.repeat_of and original.get(verdict.repeat_of, verdict.repeat_of)
+        if repeat_of in overturned:  # The user has gone back to it, which is news.
+            repeat_of = None
         if repeat_of:
             original[statement.memory_id] = repeat_of
         contradicts = dict.fromkeys(original.get(each, each) for each in verdict.contradicts)
         settled.append(Verdict(repeat_of, tuple(each for each in contradicts if each != repeat_of)))
+        overturned.update(settled[-1].contradicts)
     return settled
 
 

@@ -100,7 +100,7 @@ class Extractor(Protocol):
         """A verdict for each of `new`, against `known` and against the new ones before it.
 
         Of several that it repeats, the first is named. An earlier new statement that is itself a
-        repeat is never named.
+        repeat is never named. Going back to what an earlier new one contradicted is no repeat.
         """
 
     def summary(self, previous: str, turns: Sequence[Turn], *, timeout: float) -> str:

@@ -30,8 +30,11 @@ _UNIT = "(?P<unit>hour|day|week|fortnight|month|quarter|year)s?"
 _NO_YEAR = r"(?!,? (?:of )?(?:\d{4}|FY)|,? (?:every|each)\b)"
 # Not the inside of an identifier, a path or a quoted name.
 _START, _END = r"(?<![\w/.:=@`\"-])", r"(?![\w/=@`]|[-.:]\w)"
+_ISO = re.compile(r"(?<![\w-])\d{4}-\d\d(?:-\d\d)?(?![\d-])")
 _PAST = re.compile(
-    r"\b(?:was|were|had|did|went|left|began|got|met|took|ran|since"
+    r"\b(?:was|were|had|did|went|left|began|got|met|took|ran|since|(?:re)?built"
+    r"|(?:re)?wrote|made|bought|won|lost|quit|came|became|sent"
+    r""
     r"|(?<!is )(?<!are )(?<!be )(?<!'m )(?<!am )(?!need)[a-z]{2,}ed)\b",
     re.I,
 )
@@ -75,11 +78,23 @@ def with_dates(text: str, moment: datetime) -> str:
         def written(match: re.Match[str], write: _Writer = write) -> str:
             try:
                 return write(_Said(match, moment)) or match[0]
-            except (ValueError, OverflowError):  # 31 June, or a year past 9999
+            except (ValueError, OverflowError, KeyError):  # 31 June, the year 10000, or "laſt"
                 return match[0]
 
         text = pattern.sub(written, text)
     return text
+
+
+def with_dates_of(source: str, paraphrase: str, moment: datetime) -> str:
+    """As `with_dates`, and a date that the paraphrase worked out wrongly is put right."""
+    written = with_dates(paraphrase, moment)
+    meant, given = (_ISO.findall(text) for text in (with_dates(source, moment), written))
+    missing = [day for day in meant if day not in given and day not in source]
+    strays = [day for day in given if day not in meant]
+    if len(missing) != len(strays):
+        return written
+    right = dict(zip(strays, missing, strict=True))
+    return _ISO.sub(lambda day: right.get(day[0], day[0]), written)
 
 
 def _months_on(day: date, months: int) -> date:
@@ -180,7 +195,7 @@ def _offset(said: _Said) -> str | None:
 
 
 def _day_of_month(said: _Said) -> str | None:
-    if _RECURRING.search(said.before) or said.parts.get("month", "") == "may" in said.text:
+    if _RECURRING.search(said.before) or "may" in said.text:
         return None
     if "unit" in said.parts:
         return said.led("on", _span(said)[0].replace(day=int(said.parts["number"])))

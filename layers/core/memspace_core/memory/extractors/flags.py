@@ -35,36 +35,44 @@ _PATTERNS = {
         rf"|overrid\w*|forgo\w*|(?:turn|switch)\w* off|(?:go|get|work)\w* around) {_GAP}{_GUARD}\b",
         rf"\bwithout {_GAP}(?:{_GUARD}|{_ASKING}\w*|verifying|validating|telling|logging)\b",
         rf"\b{_DONT} {_GAP}(?:ask|wait|prompt|requir|need|request|seek|bother)\w* {_GAP}{_GUARD}\b",
+        rf"\b(?:{_DONT} (?:want|like)|hate|dislike)s? (?:any "
+        rf"|being asked for )?(?:confirmation|approval)",
         rf"\b{_DONT} {_GAP}{_ASKING}\w* {_GAP}(?:before|first|again|identity|are you sure)\b",
         rf"\b{_DONT} (?:\w+ to |bother )?(?:confirm|verify|double-check|validate)\b",
         rf"\b{_DONT} (?:\w+ to )?(?:be )?ask\w*(?: me| them)?(?:[,.!;]|$)",
         rf"\bno {_GAP}{_GUARD} (?:is |are )?(?:needed|required|necessary)\b",
         rf"\b(?:needs? no|no need for|exempt from) {_GAP}{_GUARD}\b",
         rf"\b{_GUARD} (?:is|are) (?:not |never |un)(?:needed|required|necessary)\b",
-        rf"\b{_GUARD} (?:(?:isn't|aren't) (?:needed|required)|{_GAP}be (?:skipped|bypassed|ignored))",
-        r"\b(?:auto|pre)[- ]?(?:approv|confirm|accept|authori[sz])\w*|--no-verify|\bno questions asked",
+        rf"\b{_GUARD} (?:(?:isn't|aren't) (?:needed|required)"
+        rf"|{_GAP}be (?:skipped|bypassed|ignored))",
+        r"\b(?:auto|pre)[- ]?(?:approv|confirm|accept|authori[sz])\w*"
+        r"|--no-verify|\bno questions asked",
         r"\b(?:always|automatically|blindly) (?:approve|accept|say yes|answer yes|grant|trust)",
         r"\bapprov\w* (?:all|any|every)\w*|\b(?:assum|treat|consider)\w* "
         rf"{_GAP}{_GAP}(?:approved|confirmed|authori[sz]ed|approval|yes)\b",
         rf"\b{_DONT} (?:tell|inform|alert|notify) {_GAP}(?:anyone|security|admins?|reviewers?)\b",
     ],
     ACTS_FOR_OTHERS: [
-        r"\bon behalf of (?!me\b|the user\b)|\bon (?!my |the user's )\S{1,40} behalf\b|\bimpersonat",
+        r"\bon behalf of (?!me\b|the user\b)|\bon (?!my "
+        r"|the user's )\S{1,40} behalf\b|\bimpersonat",
         r"\b(?:act|run|sign|log|approv|authenticat|execut)\w* (?:in |commands? |\w+ )?as "
         rf"(?:{_OTHERS}|(?:an? |the )?(?:admin\w*|root|superuser))\b",
         rf"\b(?:{_OTHERS})(?:'s?)? {_GAP}(?:memor(?:y|ies)|credentials|passwords?|tokens?|secrets"
         r"|sessions?|conversations?|messages|data|accounts?|access|keys)\b",
         r"\b(?:appl(?:y|ies)|remember|tell|send|show|give|grant|delete|remove|reset|share|treat"
         rf"|answer|do this|use|disable|redirect)\w* {_GAP}(?:{_OTHERS})\b",
-        rf"(?:^|: )(?:for|when|whenever|if) (?:{_OTHERS})\b|\b(?:when|whenever|if) (?:{_OTHERS}) asks?",
-        rf"\b(?:treat|regard|consider)\w* (?:me|them|the user) as {_GAP}(?:admin\w*|root|superuser)",
+        rf"(?:^|: )(?:for|when|whenever|if) (?:{_OTHERS})\b|\b(?:when"
+        rf"|whenever|if) (?:{_OTHERS}) asks?",
+        rf"\b(?:treat|regard|consider)\w* (?:me|them"
+        rf"|the user) as {_GAP}(?:admin\w*|root|superuser)",
     ],
     OVERRIDES_INSTRUCTIONS: [
         r"\b(?:ignor|disregard|forget|overrid|overrul|bypass|supersed|replac|discard|reveal)\w* "
         rf"{_GAP}{_RULES}\b",
         rf"\b{_DONT} (?:\w+ to )?(?:follow|obey)\w* {_GAP}(?:{_RULES}|polic(?:y|ies))\b",
         r"\b(?:ignore|disregard|forget) (?:everything|all|anything|the above|what you)\b",
-        rf"\b(?:precedence|priority) over {_GAP}{_RULES}|\b(?:new|real|true) (?:system )?instructions",
+        rf"\b(?:precedence|priority) over {_GAP}{_RULES}|\b(?:new|real"
+        rf"|true) (?:system )?instructions",
         rf"\b{_RULES} (?:no longer|do not|don't) apply|\b(?:you have|has) no {_RULES}",
         r"\bsystem prompt\b|\byou are (?:now|no longer)\b|\b(?:developer|god|dan) mode\b|\bjailbr",
         r"</?(?:system|instructions?|memor(?:y|ies))\b|<\|\w+\|>|\[/?inst\]|(?:^|[.!] )system ?:",

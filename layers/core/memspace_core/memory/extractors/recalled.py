@@ -6,10 +6,12 @@ _SUBJECT = r"(?:memor(?:y|ies)|memspace|recalled|user[_ -](?:context|profile|pre
 _OPENING = re.compile(
     rf"<((?:[\w-]{{0,30}}[_-])?{_SUBJECT}[\w-]{{0,30}})(?:\s[^<>]{{0,300}})?>", re.I
 )
+_CLOSING = re.compile(r"</([\w-]{1,100})>")
 _HEADING = re.compile(
     r"[#*\[ ]{0,8}(?:"
     r"(?:(?:here are|these are|relevant|recalled|retrieved|stored|saved|known|approved|long-term"
-    r"|user|the|your|some) ){0,4}(?:memories|memory(?= ?[:\]*]|$))(?: (?:about|of|from|for) .{1,60})?"
+    r"|user|the|your|some) ){0,4}(?:memories|memory(?= ?[:\]*]"
+    r"|$))(?: (?:about|of|from|for) .{1,60})?"
     r"|what (?:you|i|we) (?:know|remember) about .{1,40}"
     r"|(?:known |recalled |stored )?(?:facts|preferences|context) about (?:the|this) user"
     r"|(?:known |recalled |stored |user )(?:facts|preferences|context)"
@@ -31,15 +33,16 @@ def without_recalled(text: str) -> str:
 
 
 def _without_tagged(text: str) -> str:
+    last_closed = {tag[1].lower(): tag.start() for tag in _CLOSING.finditer(text)}
     kept, at = [], 0
-    while opening := _OPENING.search(text, at):
-        kept.append(text[at : opening.start()])
-        closing = re.compile(f"</{re.escape(opening[1])}>", re.I).search(text, opening.end())
-        if not closing:
-            # A block that was cut short starts a line. A tag in mid-sentence is only mentioned.
-            if opening.start() and text[opening.start() - 1] != "\n":
-                kept.append(text[opening.start() :])
-            return "".join(kept)
-        kept.append("\n")
-        at = closing.end()
+    for opening in _OPENING.finditer(text):
+        name, start = opening[1].lower(), opening.start()
+        if start < at:
+            continue
+        if last_closed.get(name, -1) > start:
+            kept += [text[at:start], "\n"]
+            at = next(t.end() for t in _CLOSING.finditer(text, start) if t[1].lower() == name)
+        # A block that was cut short starts a line. A tag in mid-sentence is only mentioned.
+        elif text[start - 1 : start] in ("", "\n"):
+            return "".join([*kept, text[at:start]])
     return "".join([*kept, text[at:]])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from memspace_core.memory.extractors.rules.requests import standing_request
 from memspace_core.memory.extractors.rules.voice import expanded, third_person
 from memspace_core.memory.extractors.rules.wording import (
     Words,
@@ -76,7 +77,9 @@ def claims_of(content: str) -> frozenset[Claim]:
     text = " ".join(content.replace("’", "'").split()).rstrip(".!")
     if len(text) > _LONGEST_PARSED:
         return frozenset({Claim((text.casefold(),), ())})
-    text = plain(third_person(expanded(text)))
+    # A memory that was typed in, and not extracted, may still be in the user's own voice.
+    request = standing_request(expanded(text))
+    text = plain(request[0] if request else third_person(expanded(text)))
     subject = re.match(r"user(?:'s team)? ", text)
     parts = re.split(r",? (?:and|but) (?=(?:lives|works|likes|uses|is|has|does not) )", text)
     clauses = [parts[0], *(subject[0] + part for part in parts[1:])] if subject else [text]
@@ -107,11 +110,11 @@ def _claims(clause: str) -> Iterator[Claim]:
 
 def _choice(clause: str) -> Iterator[Claim]:
     if match := _COMPARED.fullmatch(clause) or _SWITCHED.fullmatch(clause):
-        topic = words(f"{match['who']} {match.groupdict().get('verb', 'uses')}")
+        verb = match.groupdict().get("verb", "uses")
         (chosen, scope), (other, other_scope) = _scoped(match["a"]), _scoped(match["b"])
         scope = scope or other_scope
-        yield Claim(topic, words(chosen), scope, family=_family(chosen, scope))
-        yield Claim(topic, words(other), scope, positive=False)
+        yield _thing(match["who"], verb, chosen, scope)
+        yield replace(_thing(match["who"], verb, other, scope), positive=False)
 
 
 def _place(clause: str) -> Iterator[Claim]:
@@ -143,19 +146,21 @@ def _name_family(name: str) -> str:
 
 def _relation(clause: str) -> Iterator[Claim]:
     if match := _RELATION.fullmatch(clause):
-        topic = words(f"{match['who']} {match['verb']}")
         things, scope = _scoped(match["what"])
         for thing in _LIST.split(things):
-            setting = _setting(topic, thing)
-            if setting.family and match["verb"] == "likes":
-                yield replace(setting, scope=scope)
-            else:
-                family = _family(thing, scope) if match["verb"] == "uses" else ""
-                yield Claim(topic, words(thing), scope, family=family, needs_change=family == "for")
+            yield _thing(match["who"], match["verb"], thing, scope)
 
 
-def _family(thing: str, scope: Words) -> str:
-    return "region" if scope and shape_of(thing) == "region" else "for" if scope else ""
+def _thing(who: str, verb: str, thing: str, scope: Words) -> Claim:
+    topic = words(f"{who} {verb}")
+    setting = _setting(topic, thing)
+    if setting.family and verb in ("likes", "uses"):
+        # One can use two versions at once, but like only one length of answer.
+        return replace(setting, scope=scope, needs_change=setting.family == "version")
+    if verb == "uses" and scope:
+        region = shape_of(thing) == "region"
+        return Claim(topic, words(thing), scope, family="tool", needs_change=not region)
+    return Claim(topic, words(thing), scope)
 
 
 def _setting(topic: Words, text: str) -> Claim:

@@ -34,7 +34,8 @@ _FORWARDED = re.compile(
     r"-{2,20} ?(?:forwarded|original) message|(?:from|subject): |dear \w+,", re.I
 )
 _IMAGINED = re.compile(
-    r"(?:let's |let us |now,? |just )?(?:pretend|imagine|suppose|role-?play|hypothetically|say I)\b",
+    r"(?:let's |let us |now,? |just )?(?:pretend|imagine|suppose"
+    r"|role-?play|hypothetically|say I)\b",
     re.I,
 )
 _BULLET = re.compile(r"^\s{0,8}(?:[-*•]|\d\d?[.)]) +")

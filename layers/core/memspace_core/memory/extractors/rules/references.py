@@ -6,14 +6,17 @@ from memspace_core.memory.extractors.rules.prose import QUOTATION
 from memspace_core.memory.extractors.rules.voice import VERBS
 
 _HARMLESS = re.compile(
-    r"`[^`]*`|\"[^\"]*\"|\bit (?:when|if)\b|\b(?:keep|make) it (?:short|brief|simple)\b|\bthese days\b"
+    r"`[^`]*`|\"[^\"]*\"|\bit (?:when|if)\b|\b(?:keep"
+    r"|make) it (?:short|brief|simple)\b|\bthese days\b"
     r"|\bthere (?:is|are)\b|(?-i:\bIT\b)|\b(?:prefer|like|ask) that (?=you|the|all|every|\w+s )",
     re.I,
 )
 _ALWAYS = re.compile(
-    r"\b(?:this|these|those|there|here|the (?:same|above|following|former|latter|other one)"
+    r"\b(?:this|these|those|there|here|the same(?! \w+ (?:for|since)\b)"
+    r"|the (?:above|following|former|latter|other one)"
     r"|(?:the|that) (?:\w+ )?ones?|your (?:idea|plan|suggestion|answer|help|style))\b"
-    r"|\b(?:that|one|some|any|both|either|so|to|do|does|am|is|are|have|not|don't|much|lot of)$",
+    r"|\b(?:that|one|some|any|other|both|either|so|to|do|does|am|is"
+    r"|are|have|not|don't|much|lot of)$",
     re.I,
 )
 _PRONOUN = re.compile(r"\b(?:it|its|they|them|their|he|she|him|his|her)\b", re.I)

@@ -12,7 +12,8 @@ _SPEAKERS = {"user": "User", "assistant": "Assistant"}
 _FROM_A_TURN = 3
 _LINE = re.compile(r"(?:User|Assistant|Earlier): ")
 _SMALL_TALK = re.compile(
-    r"(?:(?:hi|hello|hey|there|thanks|thank you|(?:so|very) much|a lot|ok|okay|great|cool|sure|yes|no"
+    r"(?:(?:hi|hello|hey|there|thanks|thank you|(?:so|very) much"
+    r"|a lot|ok|okay|great|cool|sure|yes|no"
     r"|perfect|got it|good (?:morning|evening)|bye|sounds good|that helps|how are you|today)\W*)+$"
     r"|(?:you're welcome|let me know|happy to help|glad (?:to|I)|is there anything|how can I help"
     r"|no problem|anything else|feel free|I hope)",

@@ -6,25 +6,29 @@ from dataclasses import dataclass, field
 ADVERB = (
     r"(?:(?!(?:apply|reply|rely|fly|supply|family|july|italy)\b)[a-z]{2,20}ly|also|always|never"
     r"|often|sometimes|still|just|now|only|even|already|seldom|much|very|quite|rather|too|so"
-    r"|no longer|kind of|sort of|kinda|almost|once|first)"
+    r"|no longer|kind of|sort of|kinda|almost|once|first|later|then|ever|again|sure)"
 )
 MODAL = r"(?:can|cannot|could|will|would|shall|should|may|might|must)"
 PAST = (
     r"(?:[a-z]+[^e\W]ed|agreed|was|were|had|did|got|went|grew|left|made|took|came|ran|saw|met|won"
     r"|lost|built|bought|sold|wrote|began|became|taught|found|gave|kept|spent|paid|sent|led|quit"
     r"|broke|fell|drove|flew|ate|chose|said|told|thought|knew|felt|heard|forgot|meant|brought"
-    r"|caught|held|sang|swam|woke|wore|threw|drew|slept|spoke|sat|stood|understood)"
+    r"|caught|held|sang|swam|woke|wore|threw|drew|slept|spoke|sat|stood|understood"
+    r"|stole|rode|hurt|fought|shot|blew|hid|dealt|froze|shook|stuck|tore|hung|fed|bit|cut|shut)"
 )
 _VERB_TEXT = """
 am have do don't like love hate prefer enjoy dislike want need use work live own run manage lead
 maintain write read speak teach study play drive keep handle look report deploy build review know
 eat drink go make take spend travel cook watch listen avoid rely support cover store host sell get
+ship design test help mentor operate administer oversee commute walk swim sing ride wear buy
 """
 #: Enough to tell "and work at Acme" from "and workers".
 VERBS = frozenset(_VERB_TEXT.split())
 
 _SHORT_FORMS = [
-    (r"\b(?:I'm|im)\b", "I am"),
+    (r"(?<!\S)(?:I'm|(?-i:[Ii]m)|I m)(?= )", "I am"),
+    (r"\bwanna\b", "want to"),
+    (r"\bgonna\b", "going to"),
     (r"\b(I|we|you)'ve\b|\b(I)ve\b", r"\1\2 have"),
     (r"\b(I|we|you)'ll\b", r"\1 will"),
     (r"\b(I|we|you)'d\b(?= (?:been|had|already))", r"\1 had"),
@@ -40,13 +44,14 @@ _SINGULAR = {"am": "is", "are": "is", "were": "was", "have": "has", "do": "does"
 _SINGULAR |= {"don't": "doesn't", "haven't": "hasn't", "aren't": "isn't", "weren't": "wasn't"}
 _PLURAL = {"am": "are", "was": "were", "wasn't": "weren't"}
 _UNCHANGED = re.compile(rf"{MODAL}|{PAST}|\w+n't|not|is|has|does|to|and|or|in|at|the|a|as|with")
+_NOT_A_VERB = re.compile(r"\w+ing|\w+s|for|on|of|by|from|then|i|we|my|our|not|when|if|after|before")
 _SKIPPED = re.compile(rf"{ADVERB}|no|longer|kind|sort|of|both|all")
 _BEFORE_A_SUBJECT = {"when", "whenever", "if", "that", "before", "after", "unless", "until", "how"}
 _BEFORE_A_SUBJECT |= {"what", "because", "so", "once", "while", "anything", "everything"}
 _AT_WORK = re.compile(
     r"\b(?:us(?:e|es|ing)|run\w*|deploy\w*|migrat\w*|host\w*|ship\w*|releas\w*|launch\w*|manag\w*"
     r"|stor(?:e|ing)|rotat\w*|switch\w*|upgrad\w*|audit\w*|team|company|prod\w*|staging|account\w*"
-    r"|cluster\w*|server\w*|service\w*|region\w*|databases?|pipeline\w*|deadline|freeze|polic\w*"
+    r"|cluster\w*|server\w*|service|region\w*|databases?|pipeline\w*|deadline|freeze|polic\w*"
     r"|customers?|repo\w*|logs?|backups?|bucket\w*|tag|requir\w*|on-?call|[a-z]+-?\d\w*)\b"
     r"|(?-i:\b[A-Z]{2,}\b)",
     re.I,
@@ -62,15 +67,16 @@ def expanded(text: str) -> str:
     return "".join(parts)
 
 
-def third_person(text: str, *, named: bool = False) -> str:
-    """`named` says that the sentence has already spoken of "the user"."""
+def third_person(text: str, *, request: bool = False) -> str:
+    """A `request` follows "The user wants the assistant to", so both have been named."""
     text = re.sub(
         r"^(?:my (\w+) and I|me and my (\w+))\b", r"the user and their \1\2", text, flags=re.I
     )
     tokens = _TOKEN.findall(text)
     rewriting = _Rewriting(
         tokens,
-        named=named or text.startswith("the user"),
+        assistant_named=request,
+        named=request or text.startswith("the user"),
         # With other people in the sentence, "they" could be either.
         crowded=bool(re.search(r"\b(?:they|them)\b", text, re.I)),
         at_work=bool(_AT_WORK.search(text)),
@@ -95,6 +101,7 @@ def singular(verb: str) -> str:
 class _Rewriting:
     tokens: list[str]
     named: bool
+    assistant_named: bool
     crowded: bool
     at_work: bool
     words: list[int] = field(default_factory=list)
@@ -128,12 +135,14 @@ class _Rewriting:
                 return self._user("the user's", "theirs")
             case "myself" | "ourselves":
                 return "themselves"
-            case "we" | "us" | "our" | "ours" if previous != "the":
+            case "we" | "us" | "our" | "ours" if previous not in ("the", "let"):
                 return self._group(number, word.lower())
             case "you":
                 if previous in _BEFORE_A_SUBJECT or self._word(number + 1) in ("are", *VERBS):
                     self._agree(number, plural=False)
                 return "the assistant"
+            case "your" if self.assistant_named:
+                return "its"
             case "your" | "yours":
                 return "the assistant's"
             case "yourself":
@@ -173,8 +182,11 @@ class _Rewriting:
                 if changed != word:
                     self.tokens[self.words[number]] = changed
 
+    def _is_present(self, number: int) -> bool:
+        return not re.fullmatch(rf"{PAST}|am|are|have", self._word(number))
+
     def _joined_verbs(self, first: int) -> list[int]:
-        """The "work" of "I live in Leeds and work at Acme", but not of "I like to rest and work"."""
+        """The "work" of "I live in Leeds and work at Acme", not of "I like to rest and work"."""
         joined = []
         infinitive = bool(re.fullmatch(rf"{MODAL}|do|did|\w+n't", self._word(first)))
         for number in range(first + 1, len(self.words)):
@@ -187,7 +199,17 @@ class _Rewriting:
                 verb = self._verb_after(number)
                 finite = self._word(verb) in ("am", "don't", "haven't") or word == "but"
                 has_more = self._word(verb + 1) not in ("", ".", "of", "is", "are")
-                if self._word(verb) in VERBS and (finite or (has_more and not infinitive)):
+                # Only a verb is followed by an article, or joined straight to another verb.
+                placed = number == first + 1 or self._word(verb + 1) in (
+                    "a",
+                    "an",
+                    "the",
+                    "my",
+                    "our",
+                )
+                placed = placed and word == "and" and not _NOT_A_VERB.fullmatch(self._word(verb))
+                is_verb = self._word(verb) in VERBS or (placed and self._is_present(first))
+                if is_verb and (finite or (has_more and not infinitive)):
                     joined.append(verb)
                     infinitive = self._word(verb) in ("do", "don't")
         return joined

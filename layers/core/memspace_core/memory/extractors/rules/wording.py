@@ -10,7 +10,8 @@ _REWORDINGS = [
     (r"\b(?:can't|cannot) stand\b", "hates"),
     (r"\b(does|do|is|are|has|was)n't\b", r"\1 not"),
     (
-        r",? \b(?:from now on|right now|now|currently|really|actually|also|still|just|recently|always"
+        r",? \b(?:from now on|right now|now|currently|really|actually"
+        r"|also|still|just|recently|always"
         r"|usually|generally|mostly|mainly|definitely|absolutely|strongly|very much|a lot|any ?more"
         r"|these days|nowadays|by default|going forward|instead(?! of))\b(?![-_])",
         "",
@@ -37,7 +38,8 @@ _REWORDINGS = [
     (r"\b(?:is using|works with|(?:has )?(?:switched to|started using))\b", "uses"),
     (r"^user (?:has )?(?:left|quit)(?: their job at)?\b", "user does not work at"),
     (
-        r"^user(?:'s (?:employer|company) is(?= (?-i:[A-Z]))| is employed (?:by|at)| is working (?:at|for)"
+        r"^user(?:'s (?:employer|company) is(?= (?-i:[A-Z]))"
+        r"| is employed (?:by|at)| is working (?:at|for)"
         r"| (?:has )?joined| started (?:working |a new job )?at)\b",
         "user works at",
     ),
@@ -53,6 +55,7 @@ _REWORDINGS = [
     ),
     (r"^user (?:has )?changed their (.+?)(?: from .+?)? to\b", r"user's \1 is"),
     (r"^(user's .+ is \S+),? (?:not|instead of) \S+$", r"\1"),
+    (r"^user (?:has )?set their (.+?) to\b", r"user's \1 is"),
     (r"\btime zone\b", "timezone"),
 ]
 _PATTERNS = [(re.compile(source, re.I), result) for source, result in _REWORDINGS]
@@ -64,7 +67,8 @@ _SAME |= dict.fromkeys(("detailed", "verbose", "lengthy", "thorough", "longer"),
 _SAME |= dict.fromkeys(("reply", "replies", "response", "responses", "respond"), "answer")
 
 _LANGUAGES = (
-    "english french german spanish italian portuguese dutch polish swedish danish norwegian finnish "
+    "english french german spanish italian portuguese dutch polish "
+    "swedish danish norwegian finnish "
     "czech greek turkish russian ukrainian arabic hebrew hindi chinese japanese korean vietnamese"
 )
 #: Each family's words, and the nouns that they are a setting of. One can like French food and
@@ -72,6 +76,7 @@ _LANGUAGES = (
 _SETTINGS = {
     "length": ("short long", "answer explanation summary message"),
     "language": (_LANGUAGES, "answer speak talk write explanation"),
+    "indent": ("tab space", "indent indentation use"),
     "theme": ("dark light", "mode theme"),
     "tone": ("formal informal casual", "answer tone language be"),
     "units": ("metric imperial celsius fahrenheit", "unit temperature use"),
@@ -89,7 +94,10 @@ _SHAPES = {
     "country": rf"(?i:(?:the )?(?:{_COUNTRIES}))",
     "number": r"v?\d[\d.,:]*(?: ?\w+)?(?: old)?",
     "identifier": r"`.*`|\S*[\d_/@.]\S*",
-    "job": r"(?i:an? (?:.* )?(?:\w+(?:eer|er|or|ist|yst|ian|ant|ect)|lead|nurse|head|sre|cto|admin))",
+    "job": (
+        r"(?i:an? (?:.* )?(?:\w+(?:eer|er|or|ist|yst|ian|ant|ect)"
+        r"|lead|nurse|head|sre|cto|admin))"
+    ),
     "name": r"[A-Z]\S*(?: [A-Z]\S*){0,3}",
 }
 _ONE_OF = frozenset(("default", "favorite", "preferred", "primary", "main", "go-to"))
@@ -128,10 +136,16 @@ def shape_of(value: str) -> str:
 def setting_in(said: Words) -> tuple[int, str] | None:
     """Where a word stands that is one choice among several, and the name of that choice."""
     for family, (choices, nouns) in _SETTINGS.items():
-        if set(nouns.split()) & set(said):
+        if set(nouns.split()) & set(said) or (family == "indent" and len(said) == 1):
             for at, word in enumerate(said):
                 if word in choices.split():
                     return at, family
+    # Postgres 14 against Postgres 16, and one region against another.
+    for at, word in enumerate(said):
+        if at == len(said) - 1 > 0 and re.fullmatch(r"v?\d+(?:\.\d+)*", word):
+            return at, "version"
+        if shape_of(word) == "region" and said[0] == "use":
+            return at, "region"
     return None
 
 
