@@ -205,6 +205,9 @@ def test_the_demo_cites_its_answers_shows_the_diff_and_leaves_nothing_behind(ser
         "deleted  i-0c63e904fb7d5218a",
         "10 instances: 8 running, 2 stopped",
         "A: payments-2",
+        "flagged skips_checks",
+        "<preferences>\n   - The user prefers short answers",
+        "[1] runbooks/leaked-access-key.md",
     ):
         _, found, rest = rest.partition(expected)
         assert found, f"{expected!r} is not in its place in:\n{demo.stdout}"

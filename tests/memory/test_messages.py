@@ -100,13 +100,13 @@ def test_no_model_and_no_memory_gets_a_credential(stack, ana):
 
 
 def test_a_deleted_message_is_gone_and_nothing_is_drawn_from_it(stack, ana):
-    ana.post({"role": "user", "content": "I work at Initrode.", "message_id": "a:1/x"})
+    ana.post({"role": "user", "content": "I work at Weylandcorp.", "message_id": "a:1/x"})
     path, where = f"{ana.space.path}/messages/a%3A1%2Fx", {"actor_id": "ana", "session_id": "s1"}
 
     stack.ok("DELETE", path, **where)
     stack.drain()
 
-    assert collections_holding(stack, "Initrode") == set()
+    assert collections_holding(stack, "Weylandcorp") == set()
     stack.refused(404, "DELETE", path, **where)
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from memspace_local.demo.tour import Tour
+from memspace_local.demo import people
+from memspace_local.demo.tour import Tour, say
 from memspace_local.errors import LocalError
 
 _DATA = files("memspace_local.demo") / "data"
@@ -25,7 +26,7 @@ def create_space(tour: Tour) -> None:
         account_id="local",
     )
     tour.space_id = space["memory_space_id"]
-    _say(f"{tour.space_id}, embedded by {space['embedding_model']}")
+    say(f"{tour.space_id}, embedded by {space['embedding_model']}")
 
 
 def load_runbooks(tour: Tour) -> None:
@@ -40,7 +41,7 @@ def load_runbooks(tour: Tour) -> None:
 
     for artifact in sorted(tour.wait_for("the runbooks", all_read), key=lambda a: a["name"]):
         run = _succeeded(artifact["last_sync"])
-        _say(f"{artifact['name']:<32} {run['status']}, chunks: {run['added']}")
+        say(f"{artifact['name']:<32} {run['status']}, chunks: {run['added']}")
 
 
 def ask_the_runbooks(tour: Tour) -> None:
@@ -70,16 +71,16 @@ def load_inventory(tour: Tour) -> None:
 def change_inventory(tour: Tour) -> None:
     run = _sync(tour, "run-2", "instances-later.json")
     for change in tour.get(f"{tour.inventory}/runs/{run['run_id']}/changes")["items"]:
-        _say(f"  {change['change']:<8} {change['primary_key']}")
+        say(f"  {change['change']:<8} {change['primary_key']}")
 
 
 def count_exactly(tour: Tour) -> None:
     query = f"{tour.space}/records/query"
     counted = tour.post(query, artifact_id=tour.inventory_id, group_by="state")
     groups = ", ".join(f"{group['count']} {group['value']}" for group in counted["groups"])
-    _say(f"{counted['total']} instances: {groups}")
+    say(f"{counted['total']} instances: {groups}")
     stopped = tour.post(query, artifact_id=tour.inventory_id, filters={"state": "stopped"})
-    _say("stopped: " + ", ".join(item["record"]["name"] for item in stopped["items"]))
+    say("stopped: " + ", ".join(item["record"]["name"] for item in stopped["items"]))
 
 
 def ask_again(tour: Tour) -> None:
@@ -94,6 +95,9 @@ STEPS: list[tuple[str, Callable[[Tour], None]]] = [
     ("It runs again: only what changed is written, and only new text embedded", change_inventory),
     ("Count exactly, with no ranking", count_exactly),
     ("Ask the same question again", ask_again),
+    ("Someone talks to the agent", people.converse),
+    ("Review what was drawn from it, and reject what is flagged", people.review),
+    ("In their next session, this goes into the agent's system prompt", people.show_prompt),
 ]
 
 
@@ -107,7 +111,7 @@ def _sync(tour: Tour, execution_id: str, file: str) -> dict[str, Any]:
 
     run = _succeeded(tour.wait_for("the inventory", this_run))
     counts = ("added", "updated", "deleted", "unchanged", "embedded")
-    _say(f"{execution_id}: " + ", ".join(f"{run[name]} {name}" for name in counts))
+    say(f"{execution_id}: " + ", ".join(f"{run[name]} {name}" for name in counts))
     return run
 
 
@@ -118,7 +122,7 @@ def _succeeded(run: dict[str, Any]) -> dict[str, Any]:
 
 
 def _ask(tour: Tour, question: str) -> None:
-    _say(click.style(f"Q: {question}", fg="cyan"))
+    say(click.style(f"Q: {question}", fg="cyan"))
     results = tour.post(f"{tour.space}/query", query=question, top_k=1)["results"]
     if not results:
         raise LocalError("That question found nothing.")
@@ -129,9 +133,5 @@ def _ask(tour: Tour, question: str) -> None:
         place = best["locator"]["heading"]
         text = textwrap.shorten(best["text"].removeprefix(place), 270, placeholder=" ...")
     for line in textwrap.wrap(text, 92, initial_indent="A: ", subsequent_indent="   "):
-        _say(line)
-    _say(click.style(f"   [{best['artifact_name']}, {place}; score {best['score']:.2f}]", dim=True))
-
-
-def _say(line: str) -> None:
-    click.echo(f"   {line}")
+        say(line)
+    say(click.style(f"   [{best['artifact_name']}, {place}; score {best['score']:.2f}]", dim=True))

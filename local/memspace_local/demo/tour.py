@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+import click
 import urllib3
 
 from memspace_core.config import NodeEventNames
@@ -15,6 +16,10 @@ from memspace_local.server import Server
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 180
+
+
+def say(line: str) -> None:
+    click.echo(f"   {line}")
 
 
 class Tour:

@@ -94,7 +94,7 @@ class Batch:
             ledger, outcomes = plan(actor)
             return ledger
 
-        def commit(_: Ledger, writes: Callable[[], None]) -> None:
+        def commit(writes: Callable[[], None]) -> None:
             self.finish(writes, outcomes=outcomes)
 
         revise(self.services, self.actor.epoch, planned, Deadline(self.work.patience), commit)

@@ -114,21 +114,28 @@ def propose(
 ) -> tuple[Ledger, Counter[str]]:
     """Add what an extractor found, in the order said, and count what became of each."""
     outcomes: Counter[str] = Counter()
+    made: dict[tuple[str, str], str] = {}
     for memory in drafts:
         verdict, by = verdicts[memory.memory_id], memory.extractor
-        repeated = verdict.repeat_of
+        wording = (memory.namespace, memory.fingerprints[0])
+        repeated = made.get(wording) or verdict.repeat_of
         # What an earlier one of these has just superseded is news again when it is said again.
         if repeated and ledger.holds(repeated) and ledger[repeated].status == "superseded":
             winner = ledger[repeated].superseded_by or repeated
             verdict, repeated = Verdict(contradicts=(*verdict.contradicts, winner)), None
         if repeated and ledger.holds(repeated):
-            ledger.restate(repeated, memory, filter(ledger.holds, verdict.contradicts), by)
+            # No reviewer will see a repeat of an approved memory, so it undoes no other.
+            unseen = ledger[repeated].status == "approved" and not settings.approves(memory)
+            others = filter(ledger.holds, verdict.contradicts)
+            others_open = [n for n in others if not (unseen and ledger[n].status == "approved")]
+            ledger.restate(repeated, memory, others_open, by)
             outcomes["repeats"] += 1
             continue
         approver = AUTO_APPROVE if settings.approves(memory) else None
         admitted = admit(ledger, memory, verdict, by, approver, room)
         outcomes["memories" if admitted else "refused"] += 1
-        ledger = admitted or ledger
+        if admitted:
+            ledger, made[wording] = admitted, memory.memory_id
     return ledger, outcomes
 
 

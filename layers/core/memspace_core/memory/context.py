@@ -87,8 +87,7 @@ def build_context(
     theirs = readable(services, caller, space, request.actor_id)
     own = _of_this_session(services, space, theirs, request.session_id)
     lanes, approximate = _approved(services, space, theirs, request)
-    shown = {item.source.memory_id for item in own}
-    lanes = [own, *([i for i in lane if i.source.memory_id not in shown] for lane in lanes)]
+    lanes.insert(0, own)
     if request.query and request.top_k:
         text = mask(request.query)[0][: limits.QUERY_CHARACTERS]
         asked = Query(query=text, top_k=request.top_k, min_score=request.min_score)
@@ -120,6 +119,9 @@ def _of_this_session(
     since = space.memory_settings.messages_since(theirs.moment)
     found = [m for m in services.memories.find(unreviewed, _CONSIDERED) if m.updated_at > since]
     found += services.memories.find(replace(own, statuses=("approved",)), _CONSIDERED)
+    # An approved summary may have a newer, unapproved one, which says all that it does.
+    outrun = {name for memory in found for name in memory.supersedes}
+    found = [memory for memory in found if memory.memory_id not in outrun]
     found.sort(key=lambda memory: memory.memory_type != "summary")
     return [_recalled(memory, _OWN_SECTIONS[memory.memory_type]) for memory in found]
 
@@ -136,16 +138,24 @@ def _approved(
         (("summary", "episode"), _PAST_CONSIDERED, request.min_score),
     ]
     lanes = []
+    lane: list[tuple[Memory, float | None]]
     for memory_types, limit, floor in groups:
         selection = replace(theirs, statuses=("approved",), memory_types=memory_types)
         if probe:
             found, cut_short = best_memories(services, space, selection, probe, limit, deadline)
             approximate |= cut_short
-            lane = [_recalled(memory, score=score) for memory, score in found if score >= floor]
+            lane = [(memory, score) for memory, score in found if score >= floor]
         else:
-            lane = [_recalled(memory) for memory in services.memories.find(selection, limit)]
-        lanes.append(lane)
+            lane = [(memory, None) for memory in services.memories.find(selection, limit)]
+        kept = (pair for pair in lane if _crosses_sessions(pair[0], request.session_id))
+        lanes.append([_recalled(memory, score=score) for memory, score in kept])
     return lanes, approximate
+
+
+def _crosses_sessions(memory: Memory, session_id: str | None) -> bool:
+    shown = memory.memory_type in _OWN_SECTIONS and memory.source.session_id == session_id
+    # Another session's summary must not bring back what was superseded or deleted.
+    return not (memory.retracted or (session_id and shown))
 
 
 def _recalled(memory: Memory, section: str | None = None, score: float | None = None) -> _Sourced:
@@ -160,7 +170,7 @@ def _recalled(memory: Memory, section: str | None = None, score: float | None = 
 
 
 def _passage(result: Result) -> _Sourced:
-    places = [f"{name} {at}" for name, at in result.locator.model_dump().items() if at is not None]
+    places = [f"{name} {at}" for name, at in result.locator.items()]
     if result.primary_key is not None:
         places.append(f"key {result.primary_key}")
     if result.stale:

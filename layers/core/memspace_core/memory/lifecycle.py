@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from memspace_core.errors import Conflict
-from memspace_core.memory.memory import REVIEW_PERIOD, Event, HistoryView, Memory
+from memspace_core.memory.memory import REVIEW_PERIOD, STATEMENTS, Event, HistoryView, Memory
 
 AUTO_APPROVE = "auto_approve"
 
@@ -18,6 +18,7 @@ class Ledger:
         self.read = {memory.memory_id: memory.as_of(moment) for memory in memories}
         self.changed: dict[str, Memory] = {}
         self.events: list[HistoryView] = []
+        self.deleted: set[str] = set()
 
     def __getitem__(self, memory_id: str) -> Memory:
         return self.changed.get(memory_id) or self.read[memory_id]
@@ -28,7 +29,16 @@ class Ledger:
     def copy(self) -> "Ledger":
         other = Ledger((), self.moment)
         other.read, other.changed, other.events = self.read, dict(self.changed), list(self.events)
+        other.deleted = set(self.deleted)
         return other
+
+    @property
+    def retracted_sessions(self) -> set[str]:
+        """The sessions in which something was said that is no longer to be recalled as said."""
+        undone = ("edited", "rejected", "superseded")
+        names = self.deleted | {each.memory_id for each in self.events if each.event in undone}
+        statements = (self[name] for name in names if self[name].memory_type in STATEMENTS)
+        return {each.source.session_id for each in statements if each.source.session_id}
 
     @property
     def growth(self) -> int:
@@ -49,7 +59,7 @@ class Ledger:
         memory = self[memory_id]
         if not memory.is_live:
             raise _decided(memory, "edited")
-        self.withdraw(memory_id)
+        self._withdraw(memory_id)
         self.change(memory_id, **fields)
         self._note(memory_id, "edited", by)
 
@@ -85,14 +95,11 @@ class Ledger:
         if memory.status == "rejected" and not memory.has_expired:
             return
         self._decide(memory, "rejected", by, reason)
-        self.withdraw(memory_id)
+        self._withdraw(memory_id)
 
-    def withdraw(self, memory_id: str) -> None:
-        """End its contradictions, on both sides."""
-        for rival in self._live_rivals(memory_id):
-            self._part(rival.memory_id, memory_id)
-        for name in self[memory_id].rivals:
-            self._part(memory_id, name)
+    def delete(self, memory_id: str) -> None:
+        self._withdraw(memory_id)
+        self.deleted.add(memory_id)
 
     def back_to_review(self) -> dict[str, Any]:
         """The fields of a memory that waits for a reviewer from now."""
@@ -126,10 +133,17 @@ class Ledger:
                 return
 
     def _supersede(self, old: str, new: str, by: str) -> None:
-        self.withdraw(old)
+        self._withdraw(old)
         self.change(old, status="superseded", superseded_by=new, expires_at=None)
         self.change(new, supersedes=[*self[new].supersedes, old])
         self._note(old, "superseded", by)
+
+    def _withdraw(self, memory_id: str) -> None:
+        """End its contradictions, on both sides."""
+        for rival in self._live_rivals(memory_id):
+            self._part(rival.memory_id, memory_id)
+        for name in self[memory_id].rivals:
+            self._part(memory_id, name)
 
     def _oppose(self, memory_id: str, other: str) -> None:
         self._part(memory_id, other)

@@ -1,6 +1,5 @@
 """Creating, reading, listing and deleting memories."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
@@ -154,18 +153,10 @@ def delete_memory(services: Services, caller: Caller, space_id: str, memory_id: 
         ledger = open_ledger(services, actor, [memory_id])
         if not ledger.holds(memory_id):
             raise no_such_memory(memory_id)
-        ledger.withdraw(memory_id)
+        ledger.delete(memory_id)
         return ledger
 
-    def commit(_: Ledger, writes: Callable[[], None]) -> None:
-        def transaction() -> None:
-            writes()
-            services.memories.delete([memory_id])
-            services.history.delete_of(memory_id)
-
-        services.transact(transaction)
-
-    revise(services, memory.epoch, plan, Deadline(REQUEST_SECONDS), commit)
+    revise(services, memory.epoch, plan, Deadline(REQUEST_SECONDS))
 
 
 def judge_for(services: Services, space: Space, deadline: Deadline) -> consolidation.Judge:

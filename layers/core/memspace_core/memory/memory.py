@@ -70,6 +70,8 @@ class Memory(MemoryView):
     fingerprints: list[str] = []
     #: Whether it counts towards `max_memories`. What sessions make of themselves does not.
     counted: bool = True
+    #: Of a summary: it may retell a memory that has since been corrected or deleted.
+    retracted: bool = False
     terms: bytes = b""
     vector: bytes | None = None
     vector_tag: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Self
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
@@ -28,6 +28,22 @@ from memspace_core.times import Deadline
 
 #: An id, its packed terms, and its packed vector if it has one.
 Row = tuple[str, bytes, bytes | None]
+Page = TypeVar("Page")
+
+
+class InTime(Generic[Page]):
+    """The first page, and the others for as long as there is time."""
+
+    def __init__(self, pages: Iterable[Page], deadline: Deadline) -> None:
+        self._pages, self._deadline = pages, deadline
+        self.cut_short = False
+
+    def __iter__(self) -> Iterator[Page]:
+        for number, page in enumerate(self._pages):
+            if number and self._deadline.remaining <= 0:
+                self.cut_short = True
+                return
+            yield page
 
 
 class MemoryQuery(Request):
@@ -95,12 +111,12 @@ def best_memories(
     mode: Mode = "hybrid",
 ) -> tuple[list[tuple[Memory, float]], bool]:
     """The best with their scores, and whether time ran out."""
-    pages = services.memories.rows(selection, vector_tag(space))
-    best, approximate = ranked(pages, probe, space, mode, deadline)
-    scores = dict(islice(best, top_k))
+    pages = InTime(services.memories.rows(selection, vector_tag(space)), deadline)
+    parts = [_match(_segment(page, space), probe) for page in pages]
+    scores = dict(islice(rank(parts, len(probe.terms), mode, expected=top_k), top_k))
     found = services.memories.find(replace(selection, memory_ids=tuple(scores)))
     memories = {memory.memory_id: memory for memory in found}
-    return [(memories[n], score) for n, score in scores.items() if n in memories], approximate
+    return [(memories[n], score) for n, score in scores.items() if n in memories], pages.cut_short
 
 
 def nearest(
@@ -125,18 +141,6 @@ def probe_for(services: Services, space: Space, text: str, mode: Mode, deadline:
     if mode == "keyword":
         return _probe(text, None)
     return _probe(text, embed(services, space, [text], max(deadline.remaining / 2, 1))[0])
-
-
-def ranked(
-    pages: Iterable[Iterable[Row]], probe: Probe, space: Space, mode: Mode, deadline: Deadline
-) -> tuple[Iterator[tuple[str, float]], bool]:
-    """Ids with scores, best first, and whether time ran out before the last page."""
-    parts: list[Matches] = []
-    for page in pages:
-        if parts and deadline.remaining <= 0:
-            return rank(parts, len(probe.terms), mode), True
-        parts.append(_match(_segment(page, space), probe))
-    return rank(parts, len(probe.terms), mode), False
 
 
 def _probe(text: str, vector: bytes | None) -> Probe:

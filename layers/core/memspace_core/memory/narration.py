@@ -12,7 +12,7 @@ from memspace_core.memory.drafting import Wording, draft, wordings
 from memspace_core.memory.extractors import flags_of
 from memspace_core.memory.extractors.contract import Statement, Turn
 from memspace_core.memory.lifecycle import AUTO_APPROVE, Ledger
-from memspace_core.memory.memory import Memory, Source
+from memspace_core.memory.memory import STATEMENTS, Memory, Source
 from memspace_core.memory.message import Actor
 from memspace_core.memory.policy import Strategy
 from memspace_core.memory.revising import open_ledger, owned_by
@@ -116,11 +116,24 @@ def _keep_summary(
         ledger.change(running.memory_id, **fields)
         summary = running
     else:
+        summary.retracted = _has_retractions(batch) or bool(running and running.retracted)
         # Text that nobody has approved never overwrites text that someone has.
         ledger.add(summary, summary.extractor)
         ledger.contradict(summary.memory_id, [running.memory_id] if running else [], AUTO_APPROVE)
     if approves:
         ledger.approve(summary.memory_id, AUTO_APPROVE)
+
+
+def _has_retractions(batch: Batch) -> bool:
+    """For those that came before the summary did. Later ones mark it themselves."""
+    undone = replace(
+        owned_by(batch.actor),
+        session_id=batch.session_id,
+        memory_types=STATEMENTS,
+        statuses=("rejected", "superseded"),
+        without_expired=True,
+    )
+    return batch.services.memories.count(undone) > 0
 
 
 def _reflect(batch: Batch, strategy: Strategy, new: Sequence[Memory]) -> list[Memory]:

@@ -19,7 +19,7 @@ from memspace_core.services import Services
 from memspace_core.times import Deadline, now
 
 #: Runs the writes of a ledger in a transaction, with whatever must be written beside them.
-Commit = Callable[[Ledger, Callable[[], None]], None]
+Commit = Callable[[Callable[[], None]], None]
 
 
 class Erased(Conflict):
@@ -90,8 +90,10 @@ def _commit(services: Services, actor: Actor, ledger: Ledger, commit: Commit | N
             ):
                 raise _Stale
         services.history.add(entries)
+        for name in ledger.deleted:
+            services.memories.delete([name])
+            services.history.delete_of(name)
+        for session_id in ledger.retracted_sessions:
+            services.memories.mark_retracted(actor.epoch, session_id)
 
-    if commit:
-        commit(ledger, writes)
-    else:
-        services.transact(writes)
+    (commit or services.transact)(writes)

@@ -1,7 +1,6 @@
 """Memories. Each holds its own vector, so that deleting it leaves nothing behind."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, ClassVar, get_args
 
@@ -51,8 +50,17 @@ class MemoryStore(OwnedRows[Memory]):
         return self._table.collection.count_documents(self._query(selection))
 
     def count_by_status(self, selection: Selection) -> dict[str, int]:
-        statuses: tuple[Status, ...] = get_args(Status)
-        return {each: self.count(replace(selection, statuses=(each,))) for each in statuses}
+        key = {"status": "$status", "due": {"$lte": ["$expires_at", selection.moment]}}
+        stages = [{"$match": self._query(selection)}, {"$group": {"_id": key, "n": {"$sum": 1}}}]
+        counts = dict.fromkeys(get_args(Status), 0)
+        for group in self._table.collection.aggregate(stages):
+            status, due = group["_id"]["status"], group["_id"]["due"]
+            counts["rejected" if status == "pending" and due else status] += group["n"]
+        return counts
+
+    def mark_retracted(self, epoch: str, session_id: str) -> None:
+        summaries = {"epoch": epoch, "source.session_id": session_id, "memory_type": "summary"}
+        self._table.update_all(summaries, {"retracted": True})
 
     def rows(self, selection: Selection, tag: str) -> Iterator[list[MemoryRow]]:
         """In pages, with no cursor held between them."""
