@@ -51,7 +51,7 @@ class StatelessStack(Stack):
             ).function
             for spec in topology.FUNCTIONS
         }
-        self.api = rest_api(self, "Api", handler=self.functions[topology.API.name])
+        self.api = rest_api(self, "Api", functions=self.functions)
         self._add_outputs(state)
         # W3005: the CDK makes every function depend on its role. W6001: two outputs repeat the
         # other stack's, so that a client needs one stack's name.
@@ -60,6 +60,7 @@ class StatelessStack(Stack):
     def _add_outputs(self, state: StatefulStack) -> None:
         outputs = {
             "Url": self.api.url.removesuffix("/"),
+            "ApiId": self.api.rest_api_id,
             "Bucket": state.bucket.bucket_name,
             "EventBus": state.messaging.bus.event_bus_name,
             "AdminFunction": self.functions[topology.ADMIN.name].function_name,

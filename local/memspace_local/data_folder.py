@@ -21,6 +21,8 @@ class Identity:
     #: Used on a server that other folders may share.
     database: str = field(default_factory=lambda: f"memspace_{secrets.token_hex(6)}")
     token: str = ""
+    #: The secret of the admin's AWS key, from which every role's is derived.
+    aws_secret: str = field(default_factory=lambda: secrets.token_urlsafe(30))
     port: int = 7411
     aws_port: int = 0
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import parse_qsl
 
+from memspace_core import topology
 from memspace_core.errors import TooLarge, Unavailable
 from memspace_local import account
 from memspace_local.pool import Pool
@@ -29,9 +30,14 @@ class Answer:
 
 
 def forward(
-    pool: Pool, method: str, target: str, headers: Mapping[str, str], body: bytes
+    pool: Pool,
+    method: str,
+    target: str,
+    headers: Mapping[str, str],
+    body: bytes,
+    user_arn: str | None = None,
 ) -> Answer:
-    event = encode(rest_event(method, target, headers, body))
+    event = encode(rest_event(method, target, headers, body, user_arn))
     if len(event) > PAYLOAD_BYTES:
         return request_too_large()
     see_log = f"See logs/{pool.log.name} in the data folder."
@@ -61,12 +67,14 @@ def request_too_large() -> Answer:
     )
 
 
-def rest_event(method: str, target: str, headers: Mapping[str, str], body: bytes) -> dict[str, Any]:
+def rest_event(
+    method: str, target: str, headers: Mapping[str, str], body: bytes, user_arn: str | None = None
+) -> dict[str, Any]:
     """`target` is the path and query as sent, with no stage. The path stays percent-encoded."""
     path, _, query = target.partition("?")
     parameters = _grouped(parse_qsl(query, keep_blank_values=True))
     all_headers = _grouped(headers.items())
-    resource = "/" if path == "/" else "/{proxy+}"
+    resource, in_path = _resource(path)
     try:
         text, encoded = body.decode(), False
     except UnicodeDecodeError:
@@ -79,9 +87,9 @@ def rest_event(method: str, target: str, headers: Mapping[str, str], body: bytes
         "multiValueHeaders": all_headers,
         "queryStringParameters": {name: values[-1] for name, values in parameters.items()} or None,
         "multiValueQueryStringParameters": parameters or None,
-        "pathParameters": None if path == "/" else {"proxy": path[1:]},
+        "pathParameters": in_path or None,
         "stageVariables": None,
-        "requestContext": _request_context(method, path, resource, headers),
+        "requestContext": _request_context(method, path, resource, headers, user_arn),
         "body": text or None,
         "isBase64Encoded": encoded,
     }
@@ -110,6 +118,15 @@ def error_answer(status: int, code: str, message: str) -> Answer:
     return Answer(status, [("Content-Type", "application/json")], body)
 
 
+def _resource(path: str) -> tuple[str, dict[str, str]]:
+    """The gateway's name for the path, and the path's parameters."""
+    ours, given = topology.route_for(path).segments, path.split("/")[1:]
+    if rest := "/".join(given[len(ours) :]):
+        ours, given = [*ours, "{proxy+}"], [*given[: len(ours)], rest]
+    named = {a.strip("{+}"): b for a, b in zip(ours, given, strict=False) if a.startswith("{")}
+    return "/" + "/".join(ours), named
+
+
 def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for name, value in pairs:
@@ -118,12 +135,11 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def _request_context(
-    method: str, path: str, resource: str, headers: Mapping[str, str]
+    method: str, path: str, resource: str, headers: Mapping[str, str], user_arn: str | None
 ) -> dict[str, Any]:
     now = datetime.now(UTC)
     lowered = {name.lower(): value for name, value in headers.items()}
     domain = lowered.get("host", "127.0.0.1")
-    no_iam_caller = dict.fromkeys(("accessKey", "accountId", "caller", "user", "userArn"))
     return {
         "accountId": account.ACCOUNT_ID,
         "apiId": "local",
@@ -141,7 +157,9 @@ def _request_context(
         "requestTime": now.strftime("%d/%b/%Y:%H:%M:%S +0000"),
         "requestTimeEpoch": int(now.timestamp() * 1000),
         "identity": {
-            **no_iam_caller,
+            **dict.fromkeys(("accessKey", "caller", "user")),
+            "accountId": user_arn and account.ACCOUNT_ID,
+            "userArn": user_arn,
             "sourceIp": "127.0.0.1",
             "userAgent": lowered.get("user-agent"),
         },

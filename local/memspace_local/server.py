@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,7 +14,7 @@ from memspace_core import topology
 from memspace_core.config import Config
 from memspace_core.errors import MemspaceError
 from memspace_core.providers.local import fetch_model
-from memspace_local import gateway, logs, loopback
+from memspace_local import gateway, iam, logs, loopback
 from memspace_local.aws import LocalAws, run_aws
 from memspace_local.children import Child
 from memspace_local.configuration import function_environment
@@ -26,6 +25,7 @@ from memspace_local.http_server import serve_http
 from memspace_local.mongod import run_mongod
 from memspace_local.own_database import check_database
 from memspace_local.pool import Pool
+from memspace_local.routing import RestApi
 from memspace_local.triggers import start_triggers
 from memspace_local.worker import InvocationFailed
 
@@ -107,7 +107,7 @@ def run_server(
         folder.keep(identity)
         for pool in pools.values():
             start_triggers(pool, aws, stopping)
-        connection = _connection(loopback.url_of(listener), identity.token, aws, uri, database)
+        connection = _connection(loopback.url_of(listener), identity, aws, uri, database)
         _open_doors(stack, folder, listener, pools, connection)
         yield Server(connection, aws, folder, pools, stores)
 
@@ -141,7 +141,8 @@ def _pools(
     pools = {}
     for function in topology.FUNCTIONS:
         is_api = function is topology.API
-        cap = function.queue.max_concurrency if function.queue else _API_WORKERS if is_api else 1
+        routed = any(route.function is function for route in topology.ROUTES)
+        cap = function.queue.max_concurrency if function.queue else _API_WORKERS if routed else 1
         environment = function_environment(
             function, config, aws, mongodb_uri=uri, database=database, ours=os.environ
         )
@@ -162,6 +163,8 @@ def _prepare(pools: Mapping[str, Pool], token: str) -> str:
     if probe["statusCode"] == 401:
         made = _must_succeed(admin, {"action": "create_tenant", "root_user_id": _ROOT_USER_ID})
         token = made["token"]
+    role = {"root_user_id": _ROOT_USER_ID, "role_arn": iam.role_arn(iam.ADMIN_ROLE)}
+    _must_succeed(admin, {"action": "put_admin_role", **role})
     admin.tidy(0)
     return token
 
@@ -185,7 +188,7 @@ def _open_doors(
 ) -> None:
     control, control_listener = Control(pools), loopback.listen(0)
     stack.enter_context(serve_http(control_listener, control))
-    stack.enter_context(serve_http(listener, partial(gateway.forward, pools[topology.API.name])))
+    stack.enter_context(serve_http(listener, RestApi(pools, connection.aws_secret_access_key)))
     stack.callback(folder.withdraw)
     write_private(folder.control, {"port": _port(control_listener), "key": control.key})
     write_private(folder.connection, asdict(connection))
@@ -195,15 +198,15 @@ def _port(listener: socket.socket) -> int:
     return int(listener.getsockname()[1])
 
 
-def _connection(url: str, token: str, aws: LocalAws, uri: str, database: str) -> Connection:
+def _connection(url: str, identity: Identity, aws: LocalAws, uri: str, database: str) -> Connection:
     return Connection(
         url=url,
-        token=token,
+        token=identity.token,
         root_user_id=_ROOT_USER_ID,
         region=aws.region,
         aws_endpoint=aws.endpoint,
-        aws_access_key_id=aws.access_key_id,
-        aws_secret_access_key=aws.secret_access_key,
+        aws_access_key_id=iam.ADMIN_KEY_ID,
+        aws_secret_access_key=identity.aws_secret,
         bucket=aws.bucket,
         event_bus=aws.event_bus,
         mongodb_uri=uri,

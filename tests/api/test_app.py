@@ -127,7 +127,7 @@ def test_a_database_that_is_down_is_a_503(stack, monkeypatch):
     def down(*_):
         raise ServerSelectionTimeoutError("no primary")
 
-    monkeypatch.setattr(services().tenants, "token", down)
+    monkeypatch.setattr(services().tokens, "by_secret", down)
 
     assert "database" in stack.refused(503, "GET", "/memory_spaces")
 

@@ -55,15 +55,18 @@ class Stack:
     def another_tenant(self):
         return Stack(self.aws, self.model)
 
-    def call(self, method, path, body=None, *, token=None, headers=None, **query):
-        """The status and the parsed answer. A `body` of bytes is sent as it is."""
+    def call(self, method, path, body=None, *, token=None, headers=None, user_arn=None, **query):
+        """The status and the parsed answer. A `body` of bytes is sent as it is.
+
+        `user_arn` is the caller that API Gateway has verified, for paths under /iam and /as.
+        """
         sent = {"Authorization": f"Bearer {token or self.token}", **(headers or {})}
         data = (
             body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
         )
         query = {name: value for name, value in query.items() if value is not None}
         target = f"{path}?{urlencode(query)}" if query else path
-        result = invoke("api", rest_event(method, target, sent, data))
+        result = invoke("api", rest_event(method, target, sent, data, user_arn))
         return result["statusCode"], json.loads(result["body"]) if result["body"] else None
 
     def ok(self, method, path, body=None, **options):

@@ -1,6 +1,7 @@
 """The resolver, and the gate that every request passes before it is routed."""
 
 import json
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -9,12 +10,14 @@ from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer, Serve
 from aws_lambda_powertools.logging import correlation_paths
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from memspace_core.access.tokens import authenticate
+from memspace_core.access.caller import Caller
 from memspace_core.observability import count, logger, metrics
 from memspace_core.services import services
 from memspace_functions.api import (
+    access,
     artifacts,
     conversations,
+    doors,
     errors,
     live_data,
     memories,
@@ -23,16 +26,13 @@ from memspace_functions.api import (
     spaces,
 )
 
-#: All that answers without a token. Neither holds anything of a tenant's.
-PUBLIC_PATHS = ("/health", "/openapi.json")
-
 app = APIGatewayRestResolver(
     enable_validation=True,
     response_validation_error_http_code=500,
     json_body_deserializer=request.parse_body,
 )
 app.use(middlewares=[request.refuse_unknown_parameters])
-for subject in (spaces, artifacts, live_data, search, conversations, memories):
+for subject in (spaces, artifacts, live_data, search, conversations, memories, access):
     app.include_router(subject.router)
 errors.install(app)
 
@@ -61,6 +61,26 @@ def openapi_document() -> dict[str, Any]:
     return errors.describe(json.loads(schema))
 
 
+def _resolve(
+    event: doors.Event, context: LambdaContext, caller: Caller | None = None
+) -> doors.Result:
+    try:
+        if caller:
+            app.context["caller"] = caller
+        return app.resolve(request.as_json(event), context)
+    finally:
+        app.context.clear()
+
+
+#: All that answers with no caller, by prefix. None of it holds anything of a tenant's.
+PUBLIC: dict[str, Callable[[doors.Event, LambdaContext], doors.Result]] = {
+    "/health": _resolve,
+    "/openapi.json": _resolve,
+}
+#: The protocols behind the doors. The native one is last, since it takes every path.
+MOUNTS = (doors.Mount("", _resolve),)
+
+
 @logger.inject_lambda_context(
     correlation_id_path=correlation_paths.API_GATEWAY_REST, clear_state=True
 )
@@ -68,12 +88,10 @@ def openapi_document() -> dict[str, Any]:
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     count("Requests")
     try:
+        for prefix, answer in PUBLIC.items():
+            if doors.is_under(event["path"], prefix):
+                return answer(event, context)
         # Before routing and validation, so that a new route is closed without anyone's care.
-        if event["path"] not in PUBLIC_PATHS:
-            caller = authenticate(services(), request.header(event, "authorization"))
-            app.context["caller"] = caller
-        return app.resolve(request.as_json(event), context)
+        return doors.admit(event, context, MOUNTS)
     except Exception as error:  # noqa: BLE001 - every failure gets the one error shape
         return errors.as_result(error)
-    finally:
-        app.context.clear()

@@ -14,6 +14,7 @@ from memspace_core.storage.outages import outage
 _STATUS: dict[type[errors.MemspaceError], int] = {
     errors.InvalidInput: 400,
     errors.Unauthenticated: 401,
+    errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,

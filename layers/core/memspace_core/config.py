@@ -47,6 +47,8 @@ class Config(_Strict):
     #: The first is the default for new spaces.
     integrations: list[Integration] = []
     node_event: NodeEventNames = NodeEventNames()
+    #: How long an entry of the audit log is kept, counted when it is written.
+    audit_days: int = Field(default=365, ge=1, le=36500)
 
     @model_validator(mode="after")
     def _no_integration_twice(self) -> Self:

@@ -25,6 +25,10 @@ class Unauthenticated(MemspaceError):
     code = "unauthenticated"
 
 
+class Forbidden(MemspaceError):
+    code = "forbidden"
+
+
 class NotFound(MemspaceError):
     code = "not_found"
 

@@ -12,6 +12,7 @@ from memspace_core.spaces.space import Space
 from memspace_core.storage import schema
 from memspace_core.storage.actors import ActorStore, ErasureStore, SessionStore
 from memspace_core.storage.artifacts import ArtifactStore, PartitionStore
+from memspace_core.storage.audit import AuditStore
 from memspace_core.storage.bucket import Bucket
 from memspace_core.storage.chores import ChoreStore
 from memspace_core.storage.database import Database
@@ -24,6 +25,7 @@ from memspace_core.storage.queues import Queues
 from memspace_core.storage.runs import RunStore
 from memspace_core.storage.spaces import SpaceStore
 from memspace_core.storage.tenants import TenantStore
+from memspace_core.storage.tokens import PrincipalStore, TokenStore
 
 
 class Services:
@@ -37,6 +39,9 @@ class Services:
             raise
         self.transact = database.transact
         self.tenants = TenantStore(database)
+        self.tokens = TokenStore(database)
+        self.principals = PrincipalStore(database)
+        self.audit = AuditStore(database)
         self.spaces = SpaceStore(database)
         self.artifacts = ArtifactStore(database)
         self.partitions = PartitionStore(database)

@@ -58,6 +58,20 @@ class Function:
 
 
 @dataclass(frozen=True)
+class Route:
+    """A path of the REST API, with all that is under it. `{name}` stands for any one segment."""
+
+    prefix: str
+    function: Function
+    #: Whether the gateway wants an IAM signature before it invokes the function.
+    iam: bool = False
+
+    @property
+    def segments(self) -> list[str]:
+        return self.prefix.split("/")[1:] if self.prefix != "/" else []
+
+
+@dataclass(frozen=True)
 class Rule:
     """An EventBridge rule that sends the whole event to a queue."""
 
@@ -82,7 +96,7 @@ API = Function(
     timeout_seconds=29,
     sends_to=_EVERY_QUEUE,
     reads=(NODE_OUTPUTS_PREFIX, STORED_OUTPUTS_PREFIX),
-    writes=(ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
+    writes=(UPLOADS_PREFIX, ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
     deletes=(UPLOADS_PREFIX, ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
     calls_models=True,
 )
@@ -128,8 +142,26 @@ MAINTAIN = Function(
     writes=(STORED_OUTPUTS_PREFIX,),
     deletes=(UPLOADS_PREFIX, ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
 )
-ADMIN = Function("admin", memory_mb=512, timeout_seconds=120)
+ADMIN = Function("admin", memory_mb=512, timeout_seconds=120, sends_to=_EVERY_QUEUE)
 FUNCTIONS = (API, INGEST_FILE, SYNC_NODE_RESULT, EXTRACT_MEMORIES, EXPIRE_PENDING, MAINTAIN, ADMIN)
+
+ROUTES = (
+    Route("/", API),
+    Route("/iam", API, iam=True),
+    Route("/as/{userId}", API, iam=True),
+)
+
+
+def route_for(path: str) -> Route:
+    """The route with the longest prefix that the path is under, as API Gateway chooses."""
+    given = path.split("/")[1:]
+
+    def takes(route: Route) -> bool:
+        pairs = zip(route.segments, given, strict=False)
+        same = all(ours == theirs or (ours[0] == "{" and theirs) for ours, theirs in pairs)
+        return same and len(given) >= len(route.segments)
+
+    return max(filter(takes, ROUTES), key=lambda route: len(route.segments))
 
 
 def rules(*, bucket: str, node_source: str, node_detail_type: str) -> tuple[Rule, ...]:

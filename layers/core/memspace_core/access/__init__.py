@@ -1,1 +1,1 @@
-"""Who is calling, and for which tenant."""
+"""Who is calling, what they may do, and the record of what they did."""

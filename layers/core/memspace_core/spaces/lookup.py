@@ -1,13 +1,41 @@
 """The one way from a caller to a space or an artifact. Another tenant's don't exist."""
 
+from memspace_core.access.actions import Action
+from memspace_core.access.authorization import authorize, refuse
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import NOTHING, About, could_allow
 from memspace_core.errors import InvalidInput, NotFound
 from memspace_core.knowledge.artifact import Artifact, Origin
 from memspace_core.services import Services
 from memspace_core.spaces.space import Space
 
 
-def space_for(services: Services, caller: Caller, space_id: str) -> Space:
+def space_for(
+    services: Services,
+    caller: Caller,
+    space_id: str,
+    action: Action = "ListPrincipals",
+    about: About = NOTHING,
+    *,
+    target: str | None = None,
+) -> Space:
+    """The space, if the caller may do this in it."""
+    space = _of_tenant(services, caller, space_id)
+    authorize(services, caller, action, space, about, target=target)
+    return space
+
+
+def space_to_look_in(
+    services: Services, caller: Caller, space_id: str, action: Action, target: str | None = None
+) -> Space:
+    """For a request whose keys come from what is stored: `authorize` it once they are known."""
+    space = _of_tenant(services, caller, space_id)
+    if not could_allow(caller.grants, action, space_id):
+        refuse(services, caller, action, space, target=target)
+    return space
+
+
+def _of_tenant(services: Services, caller: Caller, space_id: str) -> Space:
     space = services.spaces.get(space_id)
     if space is None or space.tenant != caller.tenant:
         raise no_such_space(space_id)

@@ -22,6 +22,10 @@ class ActorStore(OwnedRows[Actor]):
     def get(self, space_id: str, actor_id: str) -> Actor | None:
         return self._table.get({"_id": digest(space_id, actor_id)})
 
+    def names(self, row_ids: Collection[str]) -> dict[str, str]:
+        found = self._table.find({"_id": {"$in": list(row_ids)}})
+        return {actor.row_id: actor.actor_id for actor in found}
+
     def of_epoch(self, epoch: str) -> Actor | None:
         return self._table.get({"epoch": epoch})
 

@@ -30,7 +30,20 @@ def _expiry(field: str, after: timedelta) -> IndexModel:
 
 _SHARED = {
     "tenants": [],
-    "tokens": [_index("secret_hash", unique=True)],
+    "tokens": [
+        _index("secret_hashes"),
+        _index("tenant", "created_at"),
+        _index("ancestors"),
+        _index("memory_space_id", "actor_id"),
+        # For a day it can still be told that it has expired.
+        _expiry("expires_at", timedelta(days=1)),
+    ],
+    "principals": [_index("identity", unique=True), _index("tenant", "created_at")],
+    "audit": [
+        _index("tenant", "at", "_id"),
+        _index("memory_space_id", "at", "_id"),
+        _expiry("expires_at", timedelta()),
+    ],
     "idempotency": [_expiry("created_at", timedelta(days=1))],
     "spaces": [_index("tenant", "created_at")],
     "artifacts": [

@@ -28,6 +28,10 @@ class SpaceStore:
     def page(self, tenant: str, after: Position | None, limit: int) -> list[Space]:
         return self._table.page({"tenant": tenant, "deleted": False}, "created_at", after, limit)
 
+    def ids_of(self, tenant: str) -> list[str]:
+        """Of deleted spaces too."""
+        return self._table.distinct("_id", {"tenant": tenant})
+
     def all_live(self) -> Iterator[Space]:
         return self._table.walk({"deleted": False})
 

@@ -1,10 +1,10 @@
-"""Tenants, tokens and idempotency keys."""
+"""Tenants and idempotency keys."""
 
 from datetime import datetime
 
 from pydantic import BaseModel
 
-from memspace_core.access.caller import Tenant, Token
+from memspace_core.access.caller import Tenant
 from memspace_core.errors import Conflict
 from memspace_core.ids import digest
 from memspace_core.storage.database import Database
@@ -22,7 +22,6 @@ class _Claim(BaseModel):
 class TenantStore:
     def __init__(self, database: Database) -> None:
         self._tenants = Table(database, "tenants", Tenant, "root_user_id")
-        self._tokens = Table(database, "tokens", Token, "token_id")
         self._claims = Table(database, "idempotency", _Claim, "claim_id")
 
     def add(self, tenant: Tenant) -> None:
@@ -35,12 +34,6 @@ class TenantStore:
         """The deployment's tenant, if it has exactly one."""
         tenants = self._tenants.find({}, limit=2)
         return tenants[0].root_user_id if len(tenants) == 1 else None
-
-    def add_token(self, token: Token) -> None:
-        self._tokens.add(token)
-
-    def token(self, secret_hash: str) -> Token | None:
-        return self._tokens.get({"secret_hash": secret_hash})
 
     def id_for(self, scope: str, key: str | None, request: BaseModel, fresh_id: str) -> str:
         """`fresh_id`, or the id that an earlier request with this idempotency key was given."""

@@ -1,0 +1,138 @@
+"""The one evaluator: whether grants allow a request, and which stored rows they let it see."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from memspace_core.access.actions import ADMINS_ONLY, ON_ANY_SPACE, Action
+from memspace_core.access.patterns import Pattern
+from memspace_core.access.policy import TAG_KEY, Condition, Policy, Statement
+
+Field = Literal["namespace", "actor_id", "session_id", "strategy_id"]
+
+_FIELDS: dict[str, Field] = {
+    "namespace": "namespace",
+    "namespacePath": "namespace",
+    "actorId": "actor_id",
+    "sessionId": "session_id",
+    "strategyId": "strategy_id",
+}
+
+
+@dataclass(frozen=True)
+class Grant:
+    """One token's or one role's policy, with its own tags. Tag names are in lower case."""
+
+    policy: Policy
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    """What a request names, or what a stored row holds. Namespaces have both their slashes."""
+
+    namespace: str | None = None
+    namespace_path: str | None = None
+    actor_id: str | None = None
+    session_id: str | None = None
+    strategy_id: str | None = None
+
+    def value_of(self, key: str) -> str | None:
+        # One namespace lies within a subtree, but a subtree is never just one namespace.
+        if key == "namespacePath":
+            return self.namespace or self.namespace_path
+        value: str | None = getattr(self, _FIELDS[key])
+        return value
+
+
+NOTHING = About()
+
+
+class Test(NamedTuple):
+    field: Field
+    passes: Callable[[str | None], bool]
+
+
+#: A row is seen if, in every clause, it passes all the tests of some alternative.
+Sieve = tuple[list[list[Test]], ...]
+
+
+def allows(
+    grants: Sequence[Grant], action: Action, space_id: str | None, about: About = NOTHING
+) -> bool:
+    """Every grant must have an Allow and no Deny. An admin has no grants."""
+
+    def effects(grant: Grant) -> set[bool]:
+        return {
+            statement.allows
+            for statement, tests in _applying(grant, action, space_id)
+            if all(passes(about.value_of(key)) for key, passes in tests)
+        }
+
+    return all(effects(grant) == {True} for grant in grants)
+
+
+def could_allow(grants: Sequence[Grant], action: Action, space_id: str) -> bool:
+    """False if `allows` is false whatever the request is about."""
+    return all(sieve(grants, action, space_id))
+
+
+def sieve(grants: Sequence[Grant], action: Action, space_id: str | None) -> Sieve:
+    """`allows` for each row's own values, in a form that a query can apply before its limit."""
+    clauses = []
+    for grant in grants:
+        allowed = []
+        for statement, tests in _applying(grant, action, space_id):
+            if statement.allows:
+                allowed.append([Test(_FIELDS[key], passes) for key, passes in tests])
+            else:
+                clauses.append([[Test(_FIELDS[key], _negated(passes))] for key, passes in tests])
+        if [] not in allowed:
+            clauses.append(allowed)
+    return tuple(clauses)
+
+
+_Passes = Callable[[str | None], bool]
+
+
+def _applying(
+    grant: Grant, action: Action, space_id: str | None
+) -> Iterator[tuple[Statement, list[tuple[str, _Passes]]]]:
+    """The statements on this action and space, each with the tests that are left to pass."""
+    if action in ADMINS_ONLY:
+        return
+    for statement in grant.policy:
+        if action not in statement.actions or not _covers(statement, grant, action, space_id):
+            continue
+        tests = [(each.key, _test(each, statement, grant)) for each in statement.conditions]
+        on_tags = [(key, passes) for key, passes in tests if key.startswith(TAG_KEY)]
+        if all(passes(grant.tags.get(key.removeprefix(TAG_KEY))) for key, passes in on_tags):
+            yield statement, [each for each in tests if each not in on_tags]
+
+
+def _covers(statement: Statement, grant: Grant, action: Action, space_id: str | None) -> bool:
+    if space_id is not None:
+        return _matcher(statement.spaces, statement, grant)(space_id)
+    if statement.allows and action in ON_ANY_SPACE:
+        return True
+    return any(each.matches_all for each in statement.spaces)
+
+
+def _test(condition: Condition, statement: Statement, grant: Grant) -> _Passes:
+    matches = _matcher(condition.values, statement, grant)
+    return lambda value: value is not None and matches(value)
+
+
+def _matcher(
+    patterns: Sequence[Pattern], statement: Statement, grant: Grant
+) -> Callable[[str], bool]:
+    bound: list[re.Pattern[str] | None] = [each.bind(grant.tags) for each in patterns]
+    # A tag that is missing never opens anything: in an Allow it matches nothing, in a Deny all.
+    return lambda value: any(
+        each.fullmatch(value) if each else not statement.allows for each in bound
+    )
+
+
+def _negated(passes: _Passes) -> _Passes:
+    return lambda value: not passes(value)

@@ -1,0 +1,41 @@
+"""The audit log."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from memspace_core.access.entry import Entry
+from memspace_core.shapes import Position
+from memspace_core.storage.database import Database, Document
+from memspace_core.storage.table import Table
+from memspace_core.times import now
+
+
+class AuditStore:
+    def __init__(self, database: Database) -> None:
+        self._table = Table(database, "audit", Entry, "entry_id")
+
+    def add(self, entry: Entry) -> None:
+        self._table.add(entry)
+
+    def change(self, entry_ids: Sequence[str], fields: Mapping[str, str]) -> None:
+        if entry_ids:
+            self._table.update_all({"_id": {"$in": list(entry_ids)}}, fields)
+
+    def page(
+        self,
+        equal: Mapping[str, str | None],
+        hidden_spaces: Sequence[str],
+        since: datetime | None,
+        until: datetime | None,
+        after: Position | None,
+        limit: int,
+    ) -> list[Entry]:
+        parts: list[Document] = [
+            {name: value for name, value in equal.items() if value is not None},
+            # The database deletes what has expired in its own time.
+            {"expires_at": {"$gt": now()}},
+            *({"at": {sign: at}} for sign, at in (("$gte", since), ("$lt", until)) if at),
+        ]
+        if hidden_spaces:
+            parts.append({"memory_space_id": {"$nin": list(hidden_spaces)}})
+        return self._table.page({"$and": parts}, "at", after, limit, newest=True)

@@ -1,0 +1,40 @@
+"""The REST API's routes, from the topology: which function a path goes to, and IAM's check."""
+
+import json
+from collections.abc import Mapping
+
+from memspace_core import topology
+from memspace_core.errors import Forbidden
+from memspace_local.gateway import Answer, forward
+from memspace_local.pool import Pool
+from memspace_local.signatures import Refusal, verify
+
+
+class RestApi:
+    def __init__(self, pools: Mapping[str, Pool], admin_secret: str) -> None:
+        self._pools = pools
+        self._admin_secret = admin_secret
+
+    def __call__(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Answer:
+        path = target.partition("?")[0]
+        route, user_arn = topology.route_for(path), None
+        if route.iam:
+            try:
+                session = verify(self._admin_secret, method, target, headers, body)
+            except Refusal as refusal:
+                return _refused(refusal.kind, str(refusal))
+            if not session.may_invoke(path):
+                return _refused(
+                    "AccessDeniedException",
+                    f"User: {session.arn} is not authorized to perform: execute-api:Invoke on this "
+                    "path. Keys made with --user-id call /as/USER_ID, and others call /iam.",
+                )
+            user_arn = session.arn
+        return forward(self._pools[route.function.name], method, target, headers, body, user_arn)
+
+
+def _refused(kind: str, message: str) -> Answer:
+    # boto3 looks for the message at the top.
+    body = {"error": {"code": Forbidden.code, "message": message}, "message": message}
+    headers = [("Content-Type", "application/json"), ("x-amzn-ErrorType", kind)]
+    return Answer(403, headers, json.dumps(body).encode())
