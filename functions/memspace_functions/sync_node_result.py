@@ -5,12 +5,16 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from memspace_core.jobs.runner import Performers
-from memspace_core.knowledge.record_sync import delete_partition, sync_records
+from memspace_core.knowledge.record_sync import delete_partition, remake_records, sync_records
 from memspace_core.observability import logger, metrics
 from memspace_core.topology import RECORDS
 from memspace_functions.worker import work_through
 
-_PERFORMERS: Performers = {"sync_records": sync_records, "delete_partition": delete_partition}
+_PERFORMERS: Performers = {
+    "sync_records": sync_records,
+    "remake_records": remake_records,
+    "delete_partition": delete_partition,
+}
 
 
 @logger.inject_lambda_context(clear_state=True)

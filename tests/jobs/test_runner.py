@@ -80,11 +80,12 @@ def test_what_a_dead_worker_staged_is_cleared_by_the_next_job(stack, space, monk
     assert space.collection.count_documents({"kind": "chunk"}) == 11
 
 
-@pytest.mark.parametrize("nth", range(2, 9))
+@pytest.mark.parametrize("nth", range(2, 10))
 def test_a_worker_that_lost_its_lease_writes_nothing_more(stack, space, guard, nth):
     live = space.live()
     live.sync(notes(6))
-    live.emit(notes(6, "second"))
+    # Keys of its own, or a clash of ids would stop it even with no fence.
+    live.emit([{"id": f"z{n}", "note": f"second note{n}"} for n in range(6)])
     messages = stack.take_all(SYNC_NODE_RESULT)
     zombie = StalledWorker(
         stack, guard, SYNC_NODE_RESULT, messages, nth, lambda _, sent: "startTransaction" in sent

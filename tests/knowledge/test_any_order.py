@@ -69,14 +69,18 @@ class Deliveries(RuleBasedStateMachine):
         self.stack.drain()
 
     @precondition(lambda self: len(self.stalled) < 2)
-    @rule(pick=st.integers(0, 4), nth=st.integers(2, 7), lapses=st.booleans())
-    def a_worker_stalls(self, pick, nth, lapses):
+    @rule(pick=st.integers(0, 4), nth=st.integers(2, 5), overtaker=st.none() | st.integers(0, 4))
+    def a_worker_stalls(self, pick, nth, overtaker):
         self.emit(pick % len(self.history))
         messages = self.stack.take_all(SYNC_NODE_RESULT)
         worker = StalledWorker(self.stack, self.guard, SYNC_NODE_RESULT, messages, nth, fences)
         self.stalled.append(worker)
-        if lapses:
+        if overtaker is not None:
+            # Its own job's new message is lost, so that another job is the first to take over.
             self.leases_lapse()
+            self.stack.take_all(SYNC_NODE_RESULT)
+            self.emit(overtaker % len(self.history))
+            self.stack.deliver(SYNC_NODE_RESULT, self.stack.take_all(SYNC_NODE_RESULT))
 
     @precondition(lambda self: self.stalled)
     @rule()
@@ -107,6 +111,7 @@ class Deliveries(RuleBasedStateMachine):
     def teardown(self):
         while self.stalled:
             self.stalled.pop().finish()
+            self.readers_see_whole_runs_as_if_in_order()
         for minute in reversed(range(len(self.history))):
             self.emit(minute)
         self.stack.drain()

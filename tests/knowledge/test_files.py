@@ -262,7 +262,7 @@ def test_a_csv_row_keeps_its_values_as_written(space):
     (chunk,) = space.add("accounts.csv", csv).chunks()
 
     assert chunk["text"] == 'account | region | note\n001122334455 | NA | "first line\nsecond line"'
-    assert chunk["locator"] == {"row": 2}
+    assert chunk["locator"] == {"row": 2, "last_row": 2}
 
 
 def test_credentials_are_masked_before_the_model_or_the_index_sees_them(stack, space):

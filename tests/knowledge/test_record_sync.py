@@ -363,10 +363,11 @@ RECORDS = [{"id": "é", "n": 1}, {"id": "b", "n": 2}]
         ("out.json", json.dumps(RECORDS, ensure_ascii=False).encode("utf-8-sig")),
         ("out.json", json.dumps(RECORDS, ensure_ascii=False).encode("utf-16")),
         ("out.json", json.dumps(json.dumps(RECORDS))),
+        ("out.json", json.dumps({"statusCode": 200, "body": json.dumps(RECORDS)})),
         ("out.jsonl", "\r\n".join(map(json.dumps, RECORDS)) + "\r\n\r\n"),
         ("out", "\n".join(json.dumps(record, indent=2) for record in RECORDS)),
     ],
-    ids=["bom", "utf-16", "stringified", "lines", "jq"],
+    ids=["bom", "utf-16", "stringified", "lambda", "lines", "jq"],
 )
 def test_a_referenced_output_is_read_however_it_was_saved(stack, space, name, body):
     live = space.live()
@@ -423,6 +424,7 @@ def test_a_records_credentials_are_masked_everywhere_and_keys_stay_distinct(stac
 
     assert (run["added"], run["masked"], run["warnings"]) == (2, 4, [])
     changes = stack.listed(f"{live.path}/runs/{run['run_id']}/changes")
+    assert len({each["primary_key"] for each in changes}) == 2
     everything = str([stack.model.embedded, list(space.collection.find()), changes])
     assert not [secret for secret in (*keys, "s3cr3tpw") if secret in everything]
 
@@ -445,3 +447,61 @@ def test_kev_from_january_to_august_embeds_only_what_changed_in_text(space):
     assert (run["added"], run["updated"], run["deleted"]) == (152, 49, 0)
     assert run["embedded"] <= 165
     assert live.records(limit=0)["total"] == 1404
+
+
+@pytest.mark.parametrize(
+    ("records_path", "partial"),
+    [
+        ("Payload.Items", {"Payload": {"Items": hosts(2), "NextToken": "abc"}}),
+        ("items", {"items": hosts(2), "metadata": {"continue": "abc"}}),
+        ("results", {"results": hosts(2), "next": "https://example.com/?page=2"}),
+        ("Items", [{"Items": hosts(2), "NextToken": "x"}, {"Error": "ThrottlingException"}]),
+        ("Items", [{"Items": hosts(2)}, None]),
+    ],
+)
+def test_part_of_a_snapshot_is_refused_wherever_the_sign_of_it_is(space, records_path, partial):
+    assert "nothing was changed" in space.live(records_path=records_path).sync(partial)["error"]
+
+
+def test_an_empty_last_page_and_a_records_own_fields_are_no_sign_of_more(space):
+    pages = [{"Items": hosts(2), "NextToken": "x"}, {"ResponseMetadata": {}, "IsTruncated": False}]
+
+    assert space.live(records_path="Items").sync(pages)["added"] == 2
+    assert space.live(records_path="*").sync({"a": {"id": 1, "truncated": True}})["added"] == 1
+
+
+def test_upserts_that_failed_under_a_wrong_key_are_synced_once_it_is_mended(stack, space):
+    live = space.live(primary_key="idd")
+    for record in hosts(3):
+        assert live.sync(record)["status"] == "failed"
+
+    strategy = {"strategy_type": "hybrid", "primary_key": "id"}
+    stack.ok("PATCH", live.path, {"embedding_strategy": strategy})
+    stack.drain()
+
+    assert (live.records()["total"], live.get()["sync_status"]) == (3, "synced")
+
+
+def test_new_settings_reach_stored_records_though_the_latest_output_is_refused(stack):
+    space = stack.space(mask_credentials=False)
+    live = space.live()
+    live.sync(hosts(1, url="postgres://bob:hunter2pw@db/app"))
+    live.sync([])
+
+    stack.ok("PATCH", space.path, {"mask_credentials": True})
+    strategy = {"strategy_type": "hybrid", "primary_key": "id", "metadata_fields": ["state"]}
+    stack.ok("PATCH", live.path, {"embedding_strategy": strategy})
+    stack.drain()
+
+    answer = live.records(filters={"state": "running"})
+    assert (answer["total"], "hunter2pw" in str(answer)) == (1, False)
+    assert "empty" in live.get()["last_sync"]["error"]
+
+
+def test_a_posted_execution_id_cannot_be_used_for_another_output(stack, space):
+    path = f"{space.live().path}/sync"
+    for _ in range(2):
+        stack.ok("POST", path, {"output": hosts(1), "execution_id": "daily"})
+
+    body = {"output": hosts(2), "execution_id": "daily"}
+    assert "execution_id" in stack.refused(409, "POST", path, body)

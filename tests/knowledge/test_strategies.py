@@ -180,6 +180,18 @@ BUCKETS = [{"Name": name, "CreationDate": "2026-01-05T10:00:00Z"} for name in "a
         ([{"order_id": n, "buyer": "x", "lines": LINES} for n in range(3)], None, "order_id"),
         ({"name": "web", "instance_id": "i-1", "vpc_id": "v"}, None, "instance_id"),
         ({"account_id": "1", "bucket_name": "logs"}, None, "bucket_name"),
+        ({"Payload": {"Items": GROUPS}, "StatusCode": 200}, "Payload.Items", "GroupId"),
+        ({"TableNames": ["orders", "users"], "ResponseMetadata": {}}, "TableNames", "value"),
+        (
+            {"Addresses": [{"InstanceId": f"i{n}", "AllocationId": f"a{n}"} for n in range(2)]},
+            "Addresses",
+            "AllocationId",
+        ),
+        (
+            {"Sets": [{"Name": "a.", "Type": t, "Records": [{"Value": t}]} for t in ("A", "NS")]},
+            "Sets",
+            ["Name", "Type"],
+        ),
         ([{"id": n % 19, "level": n} for n in range(20)], None, "id"),
         ([{"level": "info", "message": "The job has started"}] * 3, None, None),
     ],

@@ -119,3 +119,13 @@ def test_a_page_of_large_records_stays_under_lambdas_limit(space):
     assert (len(first["items"]), len(rest["items"]), rest["next_token"]) == (3, 2, None)
     body = {"query": "id"}
     assert "top_k" in space.stack.refused(413, "POST", f"{space.path}/query", body)
+
+
+def test_an_object_is_filtered_by_its_parts_and_never_as_a_whole(space):
+    live = space.live(strategy_type="keyword", metadata_fields=["State", "Tags"])
+    live.sync([{"id": 1, "State": {"Name": "running"}, "Tags": [{"Key": "Env", "Value": "prod"}]}])
+
+    assert live.keys(filters={"State.Name": "running", "Tags.Owner": {"exists": False}}) == [1]
+    assert "State.Name" in refusal(live, filters={"State": "running"})
+    assert "State.Name" in refusal(live, filters={"State.Nmae": "running"})
+    assert "Tags.*" in refusal(live, group_by="Tags")

@@ -12,6 +12,7 @@ from memspace_core.times import now
 JobKind = Literal[
     "ingest_file",
     "sync_records",
+    "remake_records",
     "delete_partition",
     "delete_artifact",
     "delete_space",
@@ -33,6 +34,7 @@ HISTORY = timedelta(days=30)
 _QUEUES: dict[JobKind, topology.Queue] = {
     "ingest_file": topology.FILES,
     "sync_records": topology.RECORDS,
+    "remake_records": topology.RECORDS,
     "delete_partition": topology.RECORDS,
     "extract_memories": topology.MESSAGES,
 }

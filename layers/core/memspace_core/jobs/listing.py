@@ -35,15 +35,9 @@ def get_job(services: Services, caller: Caller, space_id: str, job_id: str) -> J
 def retry_job(services: Services, caller: Caller, space_id: str, job_id: str) -> JobView:
     status = get_job(services, caller, space_id, job_id).status
 
-    def writes() -> Job:
-        job = services.jobs.reopen(job_id)
-        if job is None:
-            raise Conflict(f"Only a failed job can be retried, and this one is {status}.")
-        if job.run_id and job.artifact_id:
-            runs.reopen(services, job.artifact_id, job.run_id)
-        return job
-
-    job = services.transact(writes)
+    job = services.transact(lambda: runs.retry(services, job_id))
+    if job is None:
+        raise Conflict(f"Only a failed job can be retried, and this one is {status}.")
     wake(services, job)
     return _view(job)
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
+from memspace_core.knowledge.fields import known_fields
 from memspace_core.knowledge.strategy import Strategy
 from memspace_core.shapes import Request
 from memspace_core.times import now
@@ -124,7 +125,7 @@ class Artifact(_ArtifactFacts):
 
     @property
     def filterable_fields(self) -> set[str]:
-        return {*self.declared_fields, *self.synced_fields}
+        return known_fields(self.declared_fields, self.synced_fields)
 
     def is_stale(self, confirmed_at: datetime | None) -> bool:
         if self.stale_after is None:

@@ -13,28 +13,13 @@ from memspace_core import limits, user_json
 from memspace_core.errors import InvalidInput, TooLarge
 from memspace_core.knowledge.diff import Mode
 from memspace_core.knowledge.fields import filter_name, lookup, parse_path
+from memspace_core.knowledge.paging import refuse_partial
 from memspace_core.knowledge.strategy import Strategy
 
 Record = dict[str, Any]
 
-#: Fields that, when not empty, mean that another page follows. In lower case, less `_`.
-PAGING_FIELDS = frozenset(
-    {
-        "nexttoken",
-        "istruncated",
-        "truncated",
-        "marker",
-        "nextmarker",
-        "nextcontinuationtoken",
-        "nextpagetoken",
-        "paginationtoken",
-        "lastevaluatedkey",
-        "nextlink",
-        "@odata.nextlink",
-        "nextcursor",
-        "hasmore",
-    }
-)
+# A Lambda function written for API Gateway answers so, with its JSON as text in `body`.
+_HTTP_ANSWER = {"statusCode", "body", "headers", "isBase64Encoded"}
 _MEANT_FOR_A_LIST = re.compile(r"\s*(@|\[\s*[\]*?:\d-])")
 
 
@@ -58,10 +43,16 @@ def parse_output(body: bytes, *, lines: bool) -> Any:
         if error.msg == "Extra data" or (lines and not text.strip()):
             return list(_json_lines(text))
         raise InvalidInput(f"The output is not JSON or JSON Lines: {error}.") from None
-    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+    if isinstance(value, dict) and value.get("statusCode") == 200 and value.keys() <= _HTTP_ANSWER:
+        value = value["body"] if _holds_json(value.get("body")) else value
+    if _holds_json(value):
         # Step Functions hands a state's output on as a string of JSON.
         return parse_output(value.encode(errors="replace"), lines=False)
     return [value] if lines and not isinstance(value, list) else value
+
+
+def _holds_json(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip()[:1] in ("[", "{")
 
 
 def _json_lines(text: str) -> Iterator[Any]:
@@ -79,9 +70,9 @@ def _json_lines(text: str) -> Iterator[Any]:
 
 def extract(output: Any, strategy: Strategy) -> Extracted:
     """Raises if the strategy can't work on this output, and warns where it half does."""
+    pages, by_page, is_list = _select(output, strategy.records_path)
+    records = list(_as_records(by_page))
     warnings: list[str] = []
-    found = _select(output, strategy.records_path, warnings)
-    records = list(_as_records(found))
     if len(records) > limits.OUTPUT_RECORDS:
         raise TooLarge(
             f"The output has {len(records):,} records, and the limit is "
@@ -89,19 +80,20 @@ def extract(output: Any, strategy: Strategy) -> Extracted:
         )
     mode: Mode = "append"
     if strategy.key_fields:
-        mode = strategy.sync_mode or ("snapshot" if isinstance(found, list) else "upsert")
+        mode = strategy.sync_mode or ("snapshot" if is_list else "upsert")
     elif strategy.sync_mode:
         warnings.append("sync_mode has no effect without a primary_key: each run appends.")
     if mode == "snapshot" and strategy.records_path:
-        _refuse_first_page(output[-1] if isinstance(output, list) and output else output)
-    if records:
-        warnings += _check_fields(records, strategy)
-    return Extracted(records, mode, warnings)
+        refuse_partial(pages, by_page)
+    if barren := sum(each is None for each in by_page):
+        warnings.append(f"records_path finds nothing in {barren} of {len(pages)} pages.")
+    return Extracted(records, mode, warnings + check_fields(records, strategy))
 
 
-def _select(output: Any, records_path: str | None, warnings: list[str]) -> Any:
+def _select(output: Any, records_path: str | None) -> tuple[list[Any], list[Any], bool]:
+    """The output's pages, what is found in each, and whether that is a list."""
     if records_path is None:
-        return output
+        return [output], [output], isinstance(output, list)
     paged = isinstance(output, list) and not _MEANT_FOR_A_LIST.match(records_path)
     pages = output if paged else [output]
     try:
@@ -116,9 +108,7 @@ def _select(output: Any, records_path: str | None, warnings: list[str]) -> Any:
         raise InvalidInput(
             f"records_path '{records_path}' finds nothing in the output.{_present(pages[:1])}"
         )
-    if barren := sum(each is None for each in found):
-        warnings.append(f"records_path finds nothing in {barren} of {len(pages)} pages.")
-    return found if paged else found[0]
+    return pages, found, paged or isinstance(found[0], list)
 
 
 def _as_records(found: Any, depth: int = 0) -> Iterator[Record]:
@@ -131,24 +121,10 @@ def _as_records(found: Any, depth: int = 0) -> Iterator[Record]:
             yield {"value": item}
 
 
-def _refuse_first_page(last_page: Any) -> None:
-    if not isinstance(last_page, dict):
-        return
-    paging = {name: name.lower().replace("_", "") for name in last_page}
-    says_whole = any(
-        plain in ("istruncated", "truncated") and last_page[name] is False
-        for name, plain in paging.items()
-    )
-    for name, plain in paging.items():
-        # Some services echo the marker that they were given, even on the last page.
-        if plain in PAGING_FIELDS and last_page[name] and not (plain == "marker" and says_whole):
-            raise InvalidInput(
-                f"The output ends with a page that has {name} set, so it is only part of a "
-                "snapshot and nothing was changed. Send the list of all its pages."
-            )
+def check_fields(records: Sequence[Record], strategy: Strategy) -> list[str]:
+    if not records:
+        return []
 
-
-def _check_fields(records: Sequence[Record], strategy: Strategy) -> list[str]:
     def missing(names: Sequence[str] | None) -> list[str]:
         paths = {name: parse_path(name) for name in names or ()}
         return [n for n, path in paths.items() if all(lookup(r, path) is None for r in records)]

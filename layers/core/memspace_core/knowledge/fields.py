@@ -1,7 +1,7 @@
 """Field names as paths into records: `State.Name`, `Resources.Id`, `Tags.Env`, `Labels."a.b"`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -150,3 +150,9 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Scalar]]:
 def sortable(text: str) -> str:
     """With its numbers padded, so that `e10` sorts after `e9`."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), text)
+
+
+def known_fields(declared: Iterable[str], synced: Iterable[str]) -> set[str]:
+    """A declared field that turned out to be an object can't be compared; its parts can."""
+    met = set(synced)
+    return met | {name for name in declared if not any(m.startswith(f"{name}.") for m in met)}

@@ -74,6 +74,8 @@ class StoredOutput(BaseModel):
     partition: PartitionFields
     execution_id: str
     mark: str
+    #: A digest of what was sent, to tell a duplicate from an execution id that is used again.
+    sent_as: str
     received_at: datetime
     object_key: str
     #: When to see whether it may go.

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from memspace_core import user_json
 from memspace_core.access.caller import Caller
-from memspace_core.errors import InvalidInput, TooLarge
+from memspace_core.errors import Conflict, InvalidInput, TooLarge
 from memspace_core.ids import digest, digest_bytes, new_id
 from memspace_core.jobs.job import Job
 from memspace_core.jobs.runner import fail
@@ -18,7 +18,6 @@ from memspace_core.knowledge.node import (
     Rejection,
     RejectionView,
     StoredOutput,
-    mark,
     node_stream,
 )
 from memspace_core.knowledge.outputs import store_output
@@ -29,10 +28,6 @@ from memspace_core.shapes import Page, describe_faults, paginate, read_token
 from memspace_core.times import now
 
 _REJECTIONS_SHOWN = 100
-_EXECUTION_REUSED = (
-    "execution_id: this execution has reported before, with another completed_at, and its first "
-    "output stands. Give each run of the node an id of its own."
-)
 
 
 class Nodes(Page[NodeView]):
@@ -66,12 +61,13 @@ def accept_node_event(services: Services, envelope: dict[str, Any]) -> list[Job]
             output=detail.get("output"),
             output_ref=event.output_ref,
         )
+    except Conflict as error:
+        _reject(services, event_id, str(error), detail)
+        return []
     except (InvalidInput, TooLarge) as error:
         _reject(services, event_id, str(error), detail)
         _fail_runs(services, event, event_id, str(error))
         return []
-    if output.mark != mark(event.completed_at, event.execution_id):
-        _reject(services, event_id, _EXECUTION_REUSED, detail)
     # Artifacts are looked for after the output is stored, and a new artifact looks for outputs
     # after it is stored, so whichever comes second finds the other.
     jobs = (open_sync(services, artifact, output) for artifact in _fed(services, event))

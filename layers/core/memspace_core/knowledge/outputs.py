@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from memspace_core import limits, user_json
-from memspace_core.errors import InvalidInput, TooLarge
+from memspace_core.errors import Conflict, InvalidInput, TooLarge
 from memspace_core.ids import digest
 from memspace_core.knowledge.artifact import Artifact, PartitionFields
 from memspace_core.knowledge.extraction import parse_output
@@ -45,30 +45,39 @@ def store_output(
     stream: str,
     partition: PartitionFields,
     execution_id: str,
-    completed_at: datetime,
+    completed_at: datetime | None,
     output: Any,
     output_ref: OutputRef | None,
 ) -> StoredOutput:
-    """An execution's output is stored once. A repeat gets the first copy, whatever it holds."""
-    output_id = digest(stream, partition_key(partition), execution_id)
-    if first := services.outputs.get(output_id):
-        return first
+    """An execution's output is stored once. A duplicate gets the first copy."""
     if (output is None) == (output_ref is None):
         raise InvalidInput("output: give either output or output_ref, and not both.")
+    output_id = digest(stream, partition_key(partition), execution_id)
+    output = user_json.clean(output)
+    # By the time that a duplicate comes, the object that it refers to may have been replaced.
+    sent_as = digest(output_ref.key, completed_at) if output_ref else digest(output)
+    if first := services.outputs.get(output_id):
+        if first.sent_as != sent_as:
+            raise Conflict(
+                "execution_id: this execution has reported before with another output, and that "
+                "one stands. Give each run an id of its own."
+            )
+        return first
     lines = output_ref is not None and output_ref.key.lower().endswith(_LINES)
     # The random part keeps two workers with the same event from writing one object.
     key = f"{stream_prefix(stream)}{output_id}-{secrets.token_hex(4)}.json{'l' * lines}"
     if output_ref:
         services.bucket.copy(_referred_to(services, tenant, output_ref), key)
     else:
-        services.bucket.write(key, orjson.dumps(user_json.clean(output)))
+        services.bucket.write(key, orjson.dumps(output))
     stored = StoredOutput(
         output_id=output_id,
         stream=stream,
         partition_key=partition_key(partition),
         partition=partition,
         execution_id=execution_id,
-        mark=mark(completed_at, execution_id),
+        mark=mark(completed_at or now(), execution_id),
+        sent_as=sent_as,
         received_at=now(),
         object_key=key,
         review_at=now() + OUTPUT_RETENTION,

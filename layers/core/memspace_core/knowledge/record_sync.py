@@ -1,7 +1,8 @@
 """The jobs that keep a NODE_RESULT artifact in step, one partition at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 
 from memspace_core.errors import NotFound
 from memspace_core.jobs.work import Work
@@ -10,14 +11,14 @@ from memspace_core.knowledge.artifact import Artifact, Partition, Run, Tally
 from memspace_core.knowledge.budget import budget_for
 from memspace_core.knowledge.carrying import carry_over
 from memspace_core.knowledge.diff import Mode, diff, guard_deletions, keys_newer_than
-from memspace_core.knowledge.extraction import extract
+from memspace_core.knowledge.extraction import Record, check_fields, extract
 from memspace_core.knowledge.instruction import template_for
 from memspace_core.knowledge.keys import Keyed, Keys
 from memspace_core.knowledge.node import StoredOutput
 from memspace_core.knowledge.outputs import load_output, streams_of
 from memspace_core.knowledge.rendering import Recipe, Renderer
-from memspace_core.knowledge.rows import Entry, KeyMark
-from memspace_core.knowledge.staging import Stage
+from memspace_core.knowledge.rows import Entry, KeyMark, bounded
+from memspace_core.knowledge.staging import Stage, rows_of
 
 MarkEdit = tuple[str, KeyMark | None, str | None]
 
@@ -45,9 +46,7 @@ def _sync(
     strategy = artifact.embedding_strategy
     assert strategy is not None
     found = extract(load_output(work.services, output), strategy)
-    template, notes = template_for(work, artifact, found.records)
-    shared = {**artifact.metadata, **output.partition}
-    recipe = Recipe(strategy, template, work.space.mask_credentials, shared)
+    recipe, notes = _recipe(work, artifact, partition, found.records)
     keys = Keys(strategy, partition.partition_id, recipe.digest)
     if found.mode == "append":
         keyed = keys.appended(found.records, output.execution_id, output.mark)
@@ -73,7 +72,10 @@ def _sync(
             stage.rows.heads(plan.untouched), plan.untouched, keyed.incoming, keys, rekeyed=rekeyed
         )
 
-    renderer = Renderer(recipe, budget_for(work.services.embedder(work.space), strategy))
+    if found.mode != "snapshot" and (remade or partition.recipe is None):
+        _retry_failed_runs(work, run)
+
+    renderer = _renderer(work, recipe)
     stage.write(plan.edits, renderer.entry, _mark_edits(found.mode, keyed, marks, output, rekeyed))
 
     warnings = [*found.warnings, *notes, *keyed.warnings]
@@ -89,10 +91,38 @@ def _sync(
         "deleted": False,
         "key_fields": strategy.key_fields,
         "recipe": recipe.digest,
-        "synced_fields": sorted(fields),
+        "synced_fields": sorted(bounded(fields)),
     }
     tally = Tally(unchanged=plan.unchanged + plan.overtaken, dropped=keyed.dropped)
     _publish(work, stage, artifact, partition.model_copy(update=after), tally, warnings)
+
+
+def remake_records(work: Work) -> None:
+    """Bring a partition's stored records under the present settings, with no output."""
+    if not (started := runs.start(work)):
+        return
+    artifact, run = started
+    partition = _partition(work, run)
+    stage_rows = rows_of(work, artifact, run)
+    stored = stage_rows.stored()
+    heads = stage_rows.heads(stored)
+    records = [row.record for row in heads.values()]
+    recipe, notes = _recipe(work, artifact, partition, records)
+    if partition.recipe in (None, recipe.digest):
+        work.fenced(lambda: runs.withdraw(work.services, run))
+        return
+    strategy = recipe.strategy
+    warnings = [*check_fields(records, strategy), *notes]
+    keys = Keys(strategy, partition.partition_id, recipe.digest)
+    edits = carry_over(heads, stored, {}, keys, rekeyed=partition.key_fields != strategy.key_fields)
+    stage = Stage(work, artifact, run, recipe.digest)
+    stage.write(edits, _renderer(work, recipe).entry)
+    after = {
+        "key_fields": strategy.key_fields,
+        "recipe": recipe.digest,
+        "synced_fields": stage.state.fields,
+    }
+    _publish(work, stage, artifact, partition.model_copy(update=after), Tally(), warnings)
 
 
 def delete_partition(work: Work) -> None:
@@ -121,6 +151,29 @@ def delete_partition(work: Work) -> None:
 def _partition(work: Work, run: Run) -> Partition:
     fresh = runs.partition_of(run)
     return work.services.partitions.get(fresh.partition_id) or fresh
+
+
+def _recipe(
+    work: Work, artifact: Artifact, partition: Partition, records: Sequence[Record]
+) -> tuple[Recipe, list[str]]:
+    assert artifact.embedding_strategy is not None
+    template, warnings = template_for(work, artifact, records)
+    shared = {**artifact.metadata, **partition.partition}
+    return Recipe(
+        artifact.embedding_strategy, template, work.space.mask_credentials, shared
+    ), warnings
+
+
+def _renderer(work: Work, recipe: Recipe) -> Renderer:
+    return Renderer(recipe, budget_for(work.services.embedder(work.space), recipe.strategy))
+
+
+def _retry_failed_runs(work: Work, run: Run) -> None:
+    """No later output repeats an upsert or an append, so new settings give each another chance."""
+    services = work.services
+    for failed in services.runs.failed_beside(run):
+        if failed.output_id != run.output_id and services.outputs.get(failed.output_id or ""):
+            work.fenced(partial(runs.retry, services, failed.job_id))
 
 
 def _mark_edits(

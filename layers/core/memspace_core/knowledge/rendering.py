@@ -75,6 +75,9 @@ class Renderer:
             raise record_too_large(len(stored))
         steady = canonical(without(record, self._ignored))
         values = key_values(record, list(self._key.values())) or []
+        if masked and values != key_values(new.content, list(self._key.values())):
+            # Keys that are masked alike must still be told apart.
+            values = [f"{v} {slot.key_id[:8]}" if "[masked:" in str(v) else v for v in values]
         key_texts = [key_text(value) for value in values]
         texts = split_text(self._text(steady, key_texts), self._budget)
         embed = self._recipe.strategy.strategy_type != "keyword"

@@ -1,5 +1,7 @@
 """Rows: the searchable pieces of an artifact, and the edits that a sync makes to them."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,6 +13,9 @@ from memspace_core.ids import digest_bytes
 from memspace_core.knowledge.artifact import Tally
 from memspace_core.knowledge.document import Chunk, Locator
 from memspace_core.knowledge.fields import Scalar, filter_name, leaves
+
+_FREE_FORM = re.compile(r"(tags|tagset|taglist|labels|annotations)$", re.IGNORECASE)
+_MOST_SUBFIELDS = 100
 
 
 class Slot(NamedTuple):
@@ -109,10 +114,22 @@ def filter_values(metadata: Mapping[str, Any]) -> list[tuple[str, Scalar]]:
 
 
 def filterable_fields(metadata: Mapping[str, Any]) -> set[str]:
-    """The names that filters may use. `Tags.*` stands for every field inside `Tags`."""
+    """The names that filters may use. `Tags.*` stands for any tag, since people make those up."""
     names = set()
     for name, content in metadata.items():
-        names.add(filter_name(name))
-        if isinstance(content, dict | list) and any(path for path, _ in leaves(content)):
-            names.add(f"{filter_name(name)}.*")
-    return names
+        root = filter_name(name)
+        paths = {path for path, _ in leaves(content)} if isinstance(content, dict | list) else {()}
+        if any(paths) and _FREE_FORM.search(root):
+            names.add(f"{root}.*")
+        else:
+            names.update(".".join((root, *path)) for path in paths)
+    return bounded(names)
+
+
+def bounded(names: set[str]) -> set[str]:
+    """An object whose keys are data, and not a schema, is open to any key too."""
+    roots = Counter(name.partition(".")[0] for name in names)
+    wide = {
+        root for root, count in roots.items() if count > _MOST_SUBFIELDS or f"{root}.*" in names
+    }
+    return {f"{root}.*" for root in wide} | {n for n in names if n.partition(".")[0] not in wide}

@@ -112,9 +112,14 @@ def withdraw(services: Services, run: Run) -> None:
         services.artifacts.count_run_out(run, {})
 
 
-def reopen(services: Services, artifact_id: str, run_id: str) -> None:
-    if not (services.runs.reopen(run_id) and services.artifacts.count_run_in(artifact_id)):
+def retry(services: Services, job_id: str) -> Job | None:
+    """To be called in a transaction. Queues a failed job and its run again; None if not failed."""
+    job = services.jobs.reopen(job_id)
+    if job is None or not (job.run_id and job.artifact_id):
+        return job
+    if not (services.runs.reopen(job.run_id) and services.artifacts.count_run_in(job.artifact_id)):
         raise Conflict("The job's artifact has been deleted, so there is nothing to retry.")
+    return job
 
 
 def partition_of(run: Run) -> Partition:

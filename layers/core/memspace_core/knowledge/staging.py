@@ -17,7 +17,15 @@ from memspace_core.knowledge import runs
 from memspace_core.knowledge.artifact import Artifact, Change, ChangeKind, Run, Tally
 from memspace_core.knowledge.diff import Edit, Incoming
 from memspace_core.knowledge.embedding import ensure_vectors
-from memspace_core.knowledge.rows import Entry, KeyMark, Slot, Staging, Stored, filterable_fields
+from memspace_core.knowledge.rows import (
+    Entry,
+    KeyMark,
+    Slot,
+    Staging,
+    Stored,
+    bounded,
+    filterable_fields,
+)
 from memspace_core.observability import count
 from memspace_core.storage.chores import GRACE
 from memspace_core.storage.rows import PartitionRows, RowRemoval
@@ -49,13 +57,7 @@ class Stage:
     def __init__(self, work: Work, artifact: Artifact, run: Run, inputs: object) -> None:
         """`inputs` stands for all that the edits depend on. If it is as before, staging resumes."""
         self._work, self._artifact, self._run = work, artifact, run
-        self.rows = PartitionRows(
-            work.services.database,
-            work.space.collection_name,
-            artifact.artifact_id,
-            run.partition_id or "",
-            artifact.generation,
-        )
+        self.rows = rows_of(work, artifact, run)
         signature = digest(run.run_id, artifact.generation, inputs)
         if work.staging and work.staging.signature != signature:
             clear_unpublished(work)
@@ -187,8 +189,18 @@ class Stage:
             written=self.state.written + written,
             retired=self.state.retired + len(batch.retired) + len(batch.old_marks),
             tally=_sum(self.state.tally, tally),
-            fields=sorted(batch.fields.union(self.state.fields)),
+            fields=sorted(bounded(batch.fields.union(self.state.fields))),
         )
+
+
+def rows_of(work: Work, artifact: Artifact, run: Run) -> PartitionRows:
+    return PartitionRows(
+        work.services.database,
+        work.space.collection_name,
+        artifact.artifact_id,
+        run.partition_id or "",
+        artifact.generation,
+    )
 
 
 def clear_unpublished(work: Work) -> None:

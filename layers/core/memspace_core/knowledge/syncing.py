@@ -1,5 +1,6 @@
 """Asking for a sync: with an output in hand, or again from what is stored."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
@@ -19,7 +20,6 @@ from memspace_core.knowledge.runs import open_run
 from memspace_core.services import Services
 from memspace_core.shapes import Request
 from memspace_core.spaces.lookup import artifact_in, no_such_artifact, space_for
-from memspace_core.times import now
 
 
 class SyncRequest(Request):
@@ -58,7 +58,7 @@ def sync(
         stream=artifact_id,
         partition=request.partition or {},
         execution_id=request.execution_id or fresh,
-        completed_at=request.completed_at or now(),
+        completed_at=request.completed_at,
         output=request.output,
         output_ref=request.output_ref,
     )
@@ -117,19 +117,28 @@ def _open_resync(services: Services, artifact: Artifact, *, force: bool) -> list
         has_file = artifact.outcome is not None or artifact.open_runs > 0
         opened = [open_run(services, artifact, "ingest_file", force=True)] if has_file else []
     else:
-        outputs = services.outputs.latest_of_each_partition(streams_of(artifact))
-        ids = [partition_id_of(artifact.artifact_id, output.partition) for output in outputs]
-        partitions = services.partitions.by_ids(ids)
-        opened = [
-            open_run(services, artifact, "sync_records", output=output, force=force)
-            for name, output in zip(ids, outputs, strict=True)
-            if name not in partitions or output.mark > partitions[name].deleted_through
-        ]
+        opened = list(_open_record_resync(services, artifact, force=force))
     jobs = [job for job in opened if job]
     # Each job wakes the next in line.
     if jobs:
         wake(services, jobs[0])
     return jobs
+
+
+def _open_record_resync(
+    services: Services, artifact: Artifact, *, force: bool
+) -> Iterator[Job | None]:
+    outputs = services.outputs.latest_of_each_partition(streams_of(artifact))
+    ids = [partition_id_of(artifact.artifact_id, output.partition) for output in outputs]
+    partitions = services.partitions.by_ids(ids)
+    for name, output in zip(ids, outputs, strict=True):
+        partition = partitions.get(name)
+        if partition and output.mark <= partition.deleted_through:
+            continue
+        # Its latest output may be refused again, and what is stored must follow the settings.
+        if partition and partition.count and name in artifact.failed_partitions:
+            yield open_run(services, artifact, "remake_records", partition=partition.partition)
+        yield open_run(services, artifact, "sync_records", output=output, force=force)
 
 
 def _accepted(jobs: list[Job]) -> Accepted:

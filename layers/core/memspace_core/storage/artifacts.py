@@ -13,6 +13,7 @@ from memspace_core.knowledge.artifact import (
     SyncStatus,
     sync_status,
 )
+from memspace_core.knowledge.fields import known_fields
 from memspace_core.knowledge.strategy import StrategyType
 from memspace_core.shapes import Position
 from memspace_core.storage.database import Database, Document
@@ -90,11 +91,10 @@ class ArtifactStore:
         return dict(counts)
 
     def filterable_fields(self, space_id: str) -> set[str]:
-        return {
-            name
-            for field in ("declared_fields", "synced_fields")
-            for name in self._table.distinct(field, _in_space(space_id))
-        }
+        return known_fields(
+            self._table.distinct("declared_fields", _in_space(space_id)),
+            self._table.distinct("synced_fields", _in_space(space_id)),
+        )
 
     def changed_since(self, space_id: str, version: int) -> dict[str, tuple[int, StrategyType]]:
         """The generation and type of each artifact that has changed. A deleted one is at 0."""

@@ -39,6 +39,11 @@ class RunStore:
         query = {"artifact_id": artifact_id}
         return self._runs.page(query, "created_at", after, limit, newest=True)
 
+    def failed_beside(self, run: Run) -> list[Run]:
+        """The failed runs of its partition, oldest first."""
+        query = {"artifact_id": run.artifact_id, "partition_id": run.partition_id}
+        return self._runs.find({**query, "status": "failed"}, [("created_at", 1)])
+
     def change_open(self, run_id: str, fields: Mapping[str, Any]) -> Run | None:
         return self._runs.update_and_get({"_id": run_id, "status": _OPEN}, fields)
 

@@ -5,11 +5,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from memspace_core.knowledge.extraction import PAGING_FIELDS, Record
+from memspace_core.knowledge.extraction import Record
 from memspace_core.knowledge.fields import as_tags
 from memspace_core.knowledge.inference.profile import name_words
+from memspace_core.knowledge.paging import PAGING_FIELDS, plain
 
-_ENVELOPE_FIELDS = PAGING_FIELDS | {"responsemetadata", "requestid"}
+_ENVELOPE_FIELDS = PAGING_FIELDS | {
+    *("responsemetadata", "requestid", "maxkeys", "maxitems", "keycount", "encodingtype"),
+    # What Step Functions puts around a Lambda function's result.
+    *("sdkhttpmetadata", "sdkresponsemetadata", "executedversion", "statuscode"),
+}
 _ID_WORDS = ("id", "arn", "uuid", "guid", "uid", "urn")
 _SAMPLE = 200
 
@@ -47,7 +52,7 @@ def _content(level: Sequence[Record]) -> dict[str, list[Any]]:
     fields: dict[str, list[Any]] = {}
     for parent in level:
         for name, value in parent.items():
-            if name.lower().replace("_", "") not in _ENVELOPE_FIELDS and value is not None:
+            if plain(name) not in _ENVELOPE_FIELDS and value is not None:
                 fields.setdefault(name, []).append(value)
     return fields
 
@@ -74,7 +79,9 @@ def _record_lists(level: Sequence[Record], *, lone: bool) -> list[str]:
         and all(isinstance(item, dict) for value in values for item in value[:5])
     }
     if not any(lists.values()):
-        return []
+        # `{"TableNames": [...]}`: each name is a record.
+        only = [name for name, values in fields.items() if isinstance(values[0], list)]
+        return only if len(fields) == 1 and not as_tags(next(iter(fields.values()))[0]) else []
     main = max(lists, key=lambda name: _size(lists[name]))
     inner = _content(lists[main])
     own = [name for name, values in fields.items() if not isinstance(values[0], list | dict)]

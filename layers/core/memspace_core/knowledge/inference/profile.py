@@ -8,7 +8,7 @@ from typing import Any
 
 from memspace_core import user_json
 from memspace_core.knowledge.extraction import Record
-from memspace_core.knowledge.fields import Path, Scalar, as_tags, leaves, write_path
+from memspace_core.knowledge.fields import Path, Scalar, as_tags, leaves, lookup, write_path
 from memspace_core.knowledge.masking import mask_json
 from memspace_core.times import as_instant
 
@@ -32,6 +32,8 @@ class FieldProfile:
     values: list[Scalar] = field(default_factory=list)
     #: Whether it is a tag, whose name the user chose.
     is_tag: bool = False
+    #: Whether it is reached through a list, and so may have several values in one record.
+    in_list: bool = False
 
     @property
     def name(self) -> str:
@@ -83,7 +85,10 @@ def profile_fields(records: Sequence[Record]) -> list[FieldProfile]:
         for path, value in leaves(record):
             if value != "" and all(path):
                 if path not in fields:
-                    fields[path] = FieldProfile(path, len(sample), is_tag=path[0] in tags)
+                    in_list = isinstance(lookup(record, path), list)
+                    fields[path] = FieldProfile(
+                        path, len(sample), is_tag=path[0] in tags, in_list=in_list
+                    )
                 fields[path].values.append(value)
                 fields[path].holders += path not in held
                 held.add(path)

@@ -27,9 +27,10 @@ _STATES = _words("state status severity compliance workflow priority phase healt
 _CATEGORIES = _words("type types kind category class tier team owner platform engine vendor")
 _TEXTS = _words("title summary description subject message body text notes comment")
 _DOCUMENTS = _words("policy policies document statement permissions rules")
+# Not "used" or "modified": "what has gone unused for 90 days?" needs those kept fresh.
 _LOOKED_AT = _words(
-    "observed seen used checked scanned synced collected fetched polled refreshed retrieved "
-    "processed updated modified heartbeat ping accessed evaluated generated reported"
+    "observed seen checked scanned synced collected fetched polled refreshed retrieved "
+    "processed updated heartbeat ping evaluated generated reported restorable"
 )
 _MOST_METADATA = 32
 
@@ -48,7 +49,7 @@ def choose_key(
         each
         for each in fields
         if each.presence >= 0.9
-        and len(each.values) == each.holders
+        and not each.in_list
         and len(each.path) <= 2
         and each.kind in ("label", "number", "link", "prose")
         and not (each.is_tag or each.all_words & _STATES)
@@ -56,7 +57,7 @@ def choose_key(
     ]
     candidates.sort(key=lambda each: -_key_merit(each, noun))
     named = [each for each in candidates if _key_merit(each, noun) > 0][:6]
-    places = [each for each in candidates if each.all_words & _PLACES][:4]
+    places = [each for each in candidates if each.all_words & _PLACES or each.words == ["type"]][:4]
     # That a handful of records differ in some field says nothing of the next ones.
     others = [each for each in candidates if each.kind == "label" and len(records) >= 5][:8]
     tries: list[tuple[Sequence[FieldProfile], float]] = [
@@ -67,22 +68,25 @@ def choose_key(
         *((pair, 1) for pair in combinations(others, 2)),
     ]
     for key, enough in tries:
-        could = len(key) > 1 or key[0].distinct >= 0.8 * key[0].holders
-        if could and (share := distinct_share(records, [each.path for each in key])) >= enough:
+        if (share := distinct_share(records, [each.path for each in key])) >= enough:
             return list(key), share
     return [], 0
 
 
 def _key_merit(field: FieldProfile, noun: str) -> int:
     *subject, last = field.words
+    if field.path == ("value",):
+        return 1  # A list of plain names or ids.
     if last not in _IDS | _NAMES:
         return 0
     # `InstanceId` in a list called `Instances`.
     of_the_list = bool(subject) and "".join(name_words(noun)).startswith("".join(subject)[:-1])
+    # An instance's id in a list of addresses or attachments.
+    borrowed = bool(noun) and subject == ["instance"]
     merit = (8 if last in _IDS else 3) + (last == "id") - 3 * (len(field.path) - 1)
     if of_the_list or not subject:
         return merit + 4
-    return merit - 7 if field.all_words & _OTHERS else merit
+    return merit - 7 if borrowed or field.all_words & _OTHERS else merit
 
 
 def choose_volatile(
@@ -95,7 +99,7 @@ def choose_volatile(
         if each.path[0] == "ResponseMetadata":
             volatile[each.path[:1]] = None
         elif stamp and each.all_words & _LOOKED_AT and "first" not in each.words:
-            # `RoleLastUsed` holds a region too, which changes along with its date.
+            # An object such as `LastScanned` holds more that changes along with its date.
             volatile[each.path[:1] if _is_in(each, _LOOKED_AT) else each.path] = None
         elif each.kind == "time" and len(pairs) >= 3:
             moved = sum(lookup(old, each.path) != lookup(new, each.path) for old, new in pairs)
@@ -130,8 +134,8 @@ def _is_prose(field: FieldProfile) -> bool:
 def _is_own_name(field: FieldProfile) -> bool:
     if field.kind != "label" or field.words[-1] not in ("name", "hostname"):
         return False
-    if field.is_tag:
-        return field.words == ["name"]
+    if field.is_tag or field.path[0] == "metadata":
+        return field.words == ["name"] and len(field.path) == 2
     # A name that every record shares would only make them all look alike.
     varies = field.distinct > 1 or field.holders == 1
     return varies and len(field.path) == 1 and not field.all_words & (_OTHERS | {"dns", "device"})
