@@ -60,10 +60,11 @@ class Question:
     today: date
 
 
-def speaker_terms(content: str, name: str | None) -> list[int]:
+def speaker_terms(content: str, name: str | None) -> bytes:
     """To be stored among a turn's terms. A transcript names its speakers as `Ann: ...`."""
     label = re.match(_LABEL, content)
-    return [term ^ _SPEAKER_MARK for term in terms(name or (label[1] if label else ""))]
+    words = terms(name or (label[1] if label else ""))
+    return np.array([word ^ _SPEAKER_MARK for word in words], dtype=TERM_TYPE).tobytes()
 
 
 def rank_turns(

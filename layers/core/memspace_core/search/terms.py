@@ -33,7 +33,7 @@ him his how i if in into is it its me my of on or our s she should so such t tha
 them then there these they this those to was we were what when where which who whom why will with
 would you your
 """
-_STOP_WORDS = frozenset(_STOP_WORD_TEXT.split())
+STOP_WORDS = frozenset(_STOP_WORD_TEXT.split())
 
 _local = threading.local()
 
@@ -59,7 +59,7 @@ def keys_in(query: str) -> list[int]:
         for end in range(start + 1, min(start + _LONGEST_KEY_IN_WORDS, len(words)) + 1):
             span = " ".join(words[start:end])
             names.update((span, span.rstrip(",;.!?"), span.strip(_EDGE_PUNCTUATION)))
-    forms = {form for name in names for form in _with_arn_tail(name)} - _STOP_WORDS
+    forms = {form for name in names for form in _with_arn_tail(name)} - STOP_WORDS
     return [_key_term(form) for form in forms | {" ".join(words)}]
 
 
@@ -100,7 +100,7 @@ def _forms(token: str) -> Iterator[str]:
 
 
 def _word_forms(word: str) -> Iterator[str]:
-    if word in _STOP_WORDS:
+    if word in STOP_WORDS:
         return
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english")
