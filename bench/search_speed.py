@@ -40,6 +40,11 @@ from tests.support.stack import Space, Stack
 QUESTIONS = 200
 TOP_K = 25
 SMALL_BUDGET_MB = 64
+QUERY_IMPORTS = """
+from memspace_functions.api.app import subjects
+subjects.load_for("POST", "/memory_spaces/any/query")
+"""
+ALL_IMPORTS = f"{QUERY_IMPORTS}subjects.load_all()"
 BARE_IMPORTS = """
 import boto3, numpy, pymongo
 from aws_lambda_powertools import Logger, Metrics
@@ -139,19 +144,19 @@ def _after_a_sync(stack: Stack, space: Space, path: str, block: Texts) -> dict[s
     return {"First query after a 1% sync": f"{seconds * 1000:.0f} ms, {read:,} rows read"}
 
 
-def measure_imports() -> list[str]:
+def measure_imports() -> list[list[str]]:
     def importing(statements: str) -> float:
         code = f"import time\nt = time.perf_counter()\n{statements}\nprint(time.perf_counter() - t)"
         # The layer is compiled ahead, so neither side may be left to compile on each run.
         environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
         return float(subprocess.check_output([sys.executable, "-c", code], env=environment)) * 1000
 
-    runs = [
-        [importing("import memspace_functions.api"), importing(BARE_IMPORTS)] for _ in range(12)
+    runs = [list(map(importing, (QUERY_IMPORTS, ALL_IMPORTS, BARE_IMPORTS))) for _ in range(12)]
+    for_a_query, for_all, bare = np.array(runs[1:]).T
+    return [
+        compared("The api function's imports for a query, against bare", for_a_query, bare, 1.3),
+        compared("The same once every route has been loaded", for_all, bare, None),
     ]
-    return compared(
-        "The api function's imports, against its libraries'", *np.array(runs[1:]).T, 1.3
-    )
 
 
 def measure_million() -> None:
@@ -193,7 +198,7 @@ def main() -> None:
     if "people" in options.only:
         rows += apart(measure_people)
     if "imports" in options.only:
-        rows.append(measure_imports())
+        rows += measure_imports()
     print(f"Search, in milliseconds: median (p95) ({machine()})\n")
     print_table(["Measure", "memspace", "Compared with", "Ratio", "Target"], rows)
     if facts:

@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 import numpy as np
 
+from memspace_core.access.authentication import authenticate
 from memspace_core.access.caller import Caller
-from memspace_core.access.tokens import authenticate
 from memspace_core.services import Services, services
 
 Result = TypeVar("Result")
@@ -56,9 +56,9 @@ def race(count: int, *searches: Callable[[int], object]) -> list[np.ndarray]:
     return list(times)
 
 
-def compared(name: str, ours: np.ndarray, theirs: np.ndarray, target: float) -> list[str]:
+def compared(name: str, ours: np.ndarray, theirs: np.ndarray, target: float | None) -> list[str]:
     shown = [f"{np.median(each):.1f} ({np.percentile(each, 95):.1f})" for each in (ours, theirs)]
-    return [name, *shown, f"{np.median(ours) / np.median(theirs):.2f}", str(target)]
+    return [name, *shown, f"{np.median(ours) / np.median(theirs):.2f}", str(target or "")]
 
 
 def apart(work: Callable[..., Result], *arguments: Any) -> Result:

@@ -6,25 +6,14 @@ from functools import cache
 from typing import Any
 
 from aws_lambda_powertools.event_handler import APIGatewayRestResolver, Response
-from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer, Server
 from aws_lambda_powertools.logging import correlation_paths
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from memspace_core.access.caller import Caller
 from memspace_core.observability import count, logger, metrics
 from memspace_core.services import services
-from memspace_functions.api import (
-    access,
-    artifacts,
-    conversations,
-    doors,
-    errors,
-    live_data,
-    memories,
-    request,
-    search,
-    spaces,
-)
+from memspace_functions.api import doors, errors, request
+from memspace_functions.api.subjects import Subjects
 
 app = APIGatewayRestResolver(
     enable_validation=True,
@@ -32,8 +21,7 @@ app = APIGatewayRestResolver(
     json_body_deserializer=request.parse_body,
 )
 app.use(middlewares=[request.refuse_unknown_parameters])
-for subject in (spaces, artifacts, live_data, search, conversations, memories, access):
-    app.include_router(subject.router)
+subjects = Subjects(app)
 errors.install(app)
 
 
@@ -50,6 +38,10 @@ def openapi() -> Response[dict[str, Any]]:
 
 @cache
 def openapi_document() -> dict[str, Any]:
+    # Slow to import, and needed by no other request.
+    from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer, Server
+
+    subjects.load_all()
     schema = app.get_openapi_json_schema(
         title="memspace",
         version="1",
@@ -64,6 +56,7 @@ def openapi_document() -> dict[str, Any]:
 def _resolve(
     event: doors.Event, context: LambdaContext, caller: Caller | None = None
 ) -> doors.Result:
+    subjects.load_for(event["httpMethod"], event["path"])
     try:
         if caller:
             app.context["caller"] = caller

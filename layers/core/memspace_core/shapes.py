@@ -17,7 +17,8 @@ Position = list[str]
 
 
 class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    # Built at first use, so that a cold function pays only for the route that it is asked.
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
 class Page(BaseModel, Generic[Item]):

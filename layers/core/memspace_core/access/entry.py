@@ -13,7 +13,7 @@ from memspace_core.shapes import Request
 Outcome = Literal["allowed", "failed", "denied"]
 
 
-class _Recorded(BaseModel):
+class _Recorded(BaseModel, defer_build=True):
     entry_id: str
     at: datetime
     #: A token's id, a role's ARN, or `operator`.

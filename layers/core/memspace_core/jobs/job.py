@@ -46,7 +46,7 @@ class Progress(BaseModel):
     embedded: int = 0
 
 
-class JobView(BaseModel):
+class JobView(BaseModel, defer_build=True):
     job_id: str
     kind: JobKind
     status: JobStatus = "queued"

@@ -23,7 +23,7 @@ class Source(Request):
     node_id: str = Field(min_length=1, max_length=200)
 
 
-class Tally(BaseModel):
+class Tally(BaseModel, defer_build=True):
     """Of records, or of a file's chunks."""
 
     added: int = 0
@@ -65,7 +65,7 @@ class Run(RunView):
         return RunView.model_validate(self, from_attributes=True)
 
 
-class Change(BaseModel):
+class Change(BaseModel, defer_build=True):
     change: ChangeKind
     primary_key: Any
     partition: PartitionFields | None = None
@@ -77,7 +77,7 @@ class TextTemplate(BaseModel):
     template: str
 
 
-class _ArtifactFacts(BaseModel):
+class _ArtifactFacts(BaseModel, defer_build=True):
     artifact_id: str
     memory_space_id: str
     name: str

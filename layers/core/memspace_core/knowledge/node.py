@@ -49,7 +49,7 @@ class OutputRef(Request):
     key: str = Field(min_length=1, max_length=1024)
 
 
-class NodeEvent(BaseModel):
+class NodeEvent(BaseModel, defer_build=True):
     """The event's `detail`, less `output`. An engine may add fields of its own."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -64,7 +64,7 @@ class NodeEvent(BaseModel):
     output_ref: OutputRef | None = None
 
 
-class StoredOutput(BaseModel):
+class StoredOutput(BaseModel, defer_build=True):
     """Our copy of one successful execution's output."""
 
     output_id: str
@@ -82,7 +82,7 @@ class StoredOutput(BaseModel):
     review_at: datetime
 
 
-class _NodeFacts(BaseModel):
+class _NodeFacts(BaseModel, defer_build=True):
     bot_id: str
     node_id: str
     last_execution_id: str
@@ -102,7 +102,7 @@ class NodeView(_NodeFacts):
     matched: bool
 
 
-class RejectionView(BaseModel):
+class RejectionView(BaseModel, defer_build=True):
     event_id: str
     reason: str
     bot_id: str | None = None

@@ -32,7 +32,7 @@ class Source(BaseModel):
     excerpt: str | None = None
 
 
-class MemoryView(BaseModel):
+class MemoryView(BaseModel, defer_build=True):
     memory_id: str
     actor_id: str
     namespace: str
@@ -98,7 +98,7 @@ class Memory(MemoryView):
         return MemoryView.model_validate(dict(self))
 
 
-class HistoryView(BaseModel):
+class HistoryView(BaseModel, defer_build=True):
     memory_id: str
     event: Event
     #: The memory as this event left it.

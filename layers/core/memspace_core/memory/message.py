@@ -48,7 +48,7 @@ class NewMessages(Request):
     messages: list[NewMessage] = Field(min_length=1, max_length=limits.MESSAGES_PER_REQUEST)
 
 
-class MessageView(BaseModel):
+class MessageView(BaseModel, defer_build=True):
     message_id: str
     actor_id: str
     session_id: str
@@ -82,7 +82,7 @@ class Message(MessageView):
         return MessageView.model_validate(dict(self))
 
 
-class ActorView(BaseModel):
+class ActorView(BaseModel, defer_build=True):
     actor_id: str
     created_at: datetime
     last_active_at: datetime
@@ -101,7 +101,7 @@ class Actor(ActorView):
     revision: int = 0
 
 
-class SessionView(BaseModel):
+class SessionView(BaseModel, defer_build=True):
     session_id: str
     actor_id: str
     created_at: datetime
@@ -114,7 +114,7 @@ class Session(SessionView):
     epoch: str
 
 
-class Erasure(BaseModel):
+class Erasure(BaseModel, defer_build=True):
     """An epoch that has ended, for as long as any of its rows may be left."""
 
     epoch: str

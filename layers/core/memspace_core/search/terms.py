@@ -14,9 +14,10 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 _WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 # C++, C# and F# are not the letters that they start with.
 _LANGUAGE = r"[Cc]\+\+|[CcFf]#"
-_TOKEN = re.compile(rf"{_LANGUAGE}|[{_UNSPACED}]+|{_WORD}(?:(?:[-_./@]|:+){_WORD})*")
+# Left uncompiled until a text needs them, since classes this large are slow to compile.
+_TOKEN = rf"{_LANGUAGE}|[{_UNSPACED}]+|{_WORD}(?:(?:[-_./@]|:+){_WORD})*"
+_IS_UNSPACED = f"[{_UNSPACED}]"
 _ASCII_TOKEN = re.compile(rf"{_LANGUAGE}|[A-Za-z0-9]+(?:(?:[-_./@]|:+)[A-Za-z0-9]+)*")
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 # Accents, and the vowel marks that Hebrew and Arabic are as often written without.
 _ACCENT = re.compile("[\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652\u0670]")
 # Letters whose stroke or ligature Unicode does not take apart.
@@ -40,8 +41,7 @@ _local = threading.local()
 
 def terms(text: str) -> list[int]:
     """A hash for each occurrence of each term. An identifier counts whole and in its parts."""
-    tokens = _ASCII_TOKEN.findall(text) if text.isascii() else _TOKEN.findall(_unaccented(text))
-    return [term for token in tokens for term in _token_terms(token)]
+    return [term for token in _tokens(_unaccented(text)) for term in _token_terms(token)]
 
 
 def key_terms(key_texts: Iterable[str]) -> list[int]:
@@ -54,13 +54,17 @@ def keys_in(query: str) -> list[int]:
     """The key terms of everything in the query that could be a key."""
     folded = _unaccented(query).casefold()
     words = folded.split()
-    names = set(_TOKEN.findall(folded))
+    names = set(_tokens(folded))
     for start in range(len(words)):
         for end in range(start + 1, min(start + _LONGEST_KEY_IN_WORDS, len(words)) + 1):
             span = " ".join(words[start:end])
             names.update((span, span.rstrip(",;.!?"), span.strip(_EDGE_PUNCTUATION)))
     forms = {form for name in names for form in _with_arn_tail(name)} - STOP_WORDS
     return [_key_term(form) for form in forms | {" ".join(words)}]
+
+
+def _tokens(text: str) -> list[str]:
+    return _ASCII_TOKEN.findall(text) if text.isascii() else re.findall(_TOKEN, text)
 
 
 def _key_term(name: str) -> int:
@@ -85,7 +89,7 @@ def _token_terms(token: str) -> tuple[int, ...]:
 
 
 def _forms(token: str) -> Iterator[str]:
-    if _IS_UNSPACED.match(token):
+    if not token.isascii() and re.match(_IS_UNSPACED, token):
         yield from token
         yield from (token[index : index + 2] for index in range(len(token) - 1))
         return
