@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from memspace_core.access.tokens import authenticate
+from memspace_core.access.authentication import authenticate
 from memspace_core.errors import Conflict
 from memspace_core.memory import forgetting, memories, review, revising
 from memspace_core.services import services
