@@ -7,10 +7,9 @@ from aws_cdk import aws_apigateway as apigateway
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
+from infra.grants import STAGE
 from memspace_core import topology
 from memspace_core.errors import Forbidden, InvalidInput, TooLarge, Unavailable
-
-STAGE = "v1"
 
 
 def rest_api(

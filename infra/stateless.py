@@ -63,8 +63,10 @@ class StatelessStack(Stack):
             "ApiId": self.api.rest_api_id,
             "Bucket": state.bucket.bucket_name,
             "EventBus": state.messaging.bus.event_bus_name,
-            "AdminFunction": self.functions[topology.ADMIN.name].function_name,
         }
+        # `memspace invoke --stack` finds them by these.
+        for name, function in self.functions.items():
+            outputs[f"{name.title().replace('_', '')}Function"] = function.function_name
         for key, value in outputs.items():
             CfnOutput(self, key, value=value)
 

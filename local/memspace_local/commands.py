@@ -1,32 +1,41 @@
-"""`memspace serve`, `demo`, `invoke` and `tenant`.
+"""`memspace serve`, `demo`, `invoke`, `tenant` and `role-keys`.
 
 The base install lists these too, so what needs the `local` extra is imported inside them.
 """
 
 import json
 import os
+import re
+import shlex
 import signal
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
 import click
 
+from memspace.deployment import Deployment, DeploymentError
+from memspace_local import iam
 from memspace_local.errors import LocalError
 
 _EXTRA = ("aws_lambda_powertools", "flask", "moto", "onnxruntime", "pymongo", "rattler")
 
-_data_option = click.option(
+_folder_option = partial(
+    click.option,
     "--data",
-    required=True,
     metavar="DIR",
     type=click.Path(file_okay=False, path_type=Path),
     help="The server's data folder.",
+)
+_data_option = _folder_option(required=True)
+_stack_option = click.option(
+    "--stack", metavar="NAME", help="In place of --data: a deployment on AWS, reached through IAM."
 )
 
 
@@ -158,9 +167,10 @@ def demo(mongodb_uri: str | None) -> None:
 @click.command()
 @click.argument("function")
 @click.argument("event", metavar="EVENT.json", type=click.File("rb"))
-@_data_option
-def invoke(function: str, event: IO[bytes], data: Path) -> None:
-    """Run one handler in a running server, and print its result.
+@_folder_option()
+@_stack_option
+def invoke(function: str, event: IO[bytes], data: Path | None, stack: str | None) -> None:
+    """Run one handler in a running server or on AWS, and print its result.
 
     Exits with 1 if the handler fails, reports a failed message, or answers with an HTTP status of
     400 or more. EVENT.json may be - for standard input.
@@ -174,13 +184,12 @@ def invoke(function: str, event: IO[bytes], data: Path) -> None:
         parsed = json.loads(event.read())
     except (ValueError, RecursionError) as error:
         raise click.BadParameter(f"not JSON: {error}", param_hint="EVENT.json") from error
-    result = _invoke(data, function, parsed)
+    result = _invoke(data, stack, function, parsed)
     click.echo(json.dumps(result, indent=2))
     if isinstance(result, dict):
         if failures := result.get("batchItemFailures"):
-            raise click.ClickException(
-                f"{len(failures)} of the messages failed. See {data / 'logs' / function}.log."
-            )
+            log = f"{data / 'logs' / function}.log" if data else "its log in CloudWatch"
+            raise click.ClickException(f"{len(failures)} of the messages failed. See {log}.")
         if result.get("statusCode", 200) >= 400:
             raise click.ClickException(f"It answered with HTTP {result['statusCode']}.")
 
@@ -192,20 +201,62 @@ def tenant() -> None:
 
 @tenant.command()
 @click.argument("root_user_id")
-@_data_option
-def create(root_user_id: str, data: Path) -> None:
+@_folder_option()
+@_stack_option
+def create(root_user_id: str, data: Path | None, stack: str | None) -> None:
     """Make a tenant if it is new, and print a new admin token for it.
 
     \b
     Example:
       TOKEN=$(memspace tenant create acme --data .memspace)
     """
-    made = _invoke(data, "admin", {"action": "create_tenant", "root_user_id": root_user_id})
+    made = _invoke(data, stack, "admin", {"action": "create_tenant", "root_user_id": root_user_id})
     click.echo(f"A new admin token for {made['root_user_id']}, shown only this once:", err=True)
     click.echo(made["token"])
 
 
-def _invoke(data: Path, function: str, event: Any) -> Any:
+@click.command("role-keys")
+@click.argument("role")
+@click.option(
+    "--user-id",
+    help="The session's userId tag: the keys then call /as/USER_ID, not /iam. '*' is any user.",
+)
+@_data_option
+def role_keys(role: str, user_id: str | None, data: Path) -> None:
+    """Print AWS keys that act as a role of yours on a local server, as shell exports.
+
+    The role can do nothing until an admin saves its ARN with PUT /principals.
+
+    \b
+    Example:
+      eval "$(memspace role-keys support-agent --user-id ana --data .memspace)"
+    """
+    if not re.fullmatch(r"[A-Za-z0-9_+=,.@-]{1,64}", role):
+        raise click.BadParameter("use 1 to 64 letters, digits and _+=,.@-", param_hint="ROLE")
+    try:
+        connection = json.loads((data / "connection.json").read_bytes())
+    except (OSError, ValueError) as error:
+        raise click.ClickException(
+            f"No server is running in {data}. Start one with `memspace serve --data {data}`."
+        ) from error
+    key_id, secret = iam.keys_for(connection["aws_secret_access_key"], iam.Session(role, user_id))
+    for name, value in {
+        "AWS_ACCESS_KEY_ID": key_id,
+        "AWS_SECRET_ACCESS_KEY": secret,
+        "AWS_DEFAULT_REGION": connection["region"],
+        "MEMSPACE_ROLE_ARN": iam.role_arn(role),
+    }.items():
+        click.echo(f"export {name}={shlex.quote(value)}")
+
+
+def _invoke(data: Path | None, stack: str | None, function: str, event: Any) -> Any:
+    if stack and not data:
+        try:
+            return Deployment(stack).invoke(function, event)
+        except DeploymentError as error:
+            raise click.ClickException(str(error)) from error
+    if stack or not data:
+        raise click.UsageError("Give one of --data DIR and --stack NAME.")
     with _running_locally():
         from memspace_local import control
         from memspace_local.data_folder import DataFolder

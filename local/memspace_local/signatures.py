@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote, urlencode
 
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest, HTTPHeaders
@@ -32,7 +32,7 @@ class Refusal(Exception):
         self.kind = kind
 
 
-class _Signer(SigV4Auth):  # type: ignore[misc]
+class _Signer(SigV4Auth):
     def headers_to_sign(self, request: AWSRequest) -> HTTPHeaders:
         """The client chose them, and may have signed some that botocore would leave out."""
         return request.headers
@@ -51,9 +51,9 @@ def verify(
     stamp = _stamp(given)
     _check_scope(claim, stamp)
     path, _, query = target.partition("?")
-    request = AWSRequest(
-        method, f"http://gateway{path}", data=body, params=parse_qsl(query, keep_blank_values=True)
-    )
+    # The gateway encodes the query anew, so a client that signs it as it is sent can be refused.
+    query = urlencode(parse_qsl(query, keep_blank_values=True), quote_via=quote)
+    request = AWSRequest(method, f"http://gateway{path}?{query}", data=body)
     for name, value in headers.items():
         if name.lower() in claim["names"].split(";"):
             request.headers[name.lower()] = value
@@ -65,7 +65,10 @@ def verify(
     if request.headers.get("x-amz-content-sha256", body_hash) != body_hash or not (
         hmac.compare_digest(signer.signature(text, request), claim["signature"])
     ):
-        raise _invalid("The signature does not match this request. Check the secret access key.")
+        raise _invalid(
+            "The signature does not match this request. Check the secret access key, and that "
+            "the query was signed fully percent-encoded, with %20 for a space."
+        )
     return session
 
 

@@ -4,6 +4,8 @@ from importlib.metadata import entry_points
 
 import click
 
+from memspace.login import login
+
 _GROUP = "memspace.commands"
 
 
@@ -22,3 +24,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="memspace")
 def main() -> None:
     """Long-term memory for AI agents."""
+
+
+main.add_command(login)

@@ -188,13 +188,28 @@ def test_lambda_may_join_the_vpc_but_a_functions_code_may_not_touch_it(deploymen
     assert not deployment.allows(topology.API, "ec2:DeleteNetworkInterface", "eni", from_code)
 
 
-def test_every_path_goes_to_the_api_function_and_nothing_invokes_admin(deployment):
-    api = deployment.function(topology.API)
-    proxy = deployment.one("ApiGateway::Resource", PathPart="{proxy+}")
-    method = deployment.one("ApiGateway::Method", ResourceId=proxy.id, HttpMethod="ANY")
-    assert method["Integration"]["Type"] == "AWS_PROXY"
-    assert f"/{api.arn}/" in method["Integration"]["Uri"]
-    assert deployment.all("Lambda::Permission", FunctionName=api.arn)
+def test_each_route_goes_to_its_function_behind_iam_or_not_and_nothing_invokes_admin(deployment):
+    def path_of(reference):
+        if reference.endswith("RootResourceId"):
+            return ""
+        resource = deployment.named_by(reference)
+        return f"{path_of(resource['ParentId'])}/{resource['PathPart']}"
+
+    methods = {path_of(each["ResourceId"]): each for each in deployment.all("ApiGateway::Method")}
+    assert {path for path, each in methods.items() if each["AuthorizationType"] == "AWS_IAM"} == {
+        "/iam",
+        "/iam/{proxy+}",
+        "/as/{userId}",
+        "/as/{userId}/{proxy+}",
+    }
+    for route in topology.ROUTES:
+        function = deployment.function(route.function)
+        for ending in ("", "/{proxy+}"):
+            method = methods.pop(route.prefix.rstrip("/") + ending)
+            assert (method["HttpMethod"], method["Integration"]["Type"]) == ("ANY", "AWS_PROXY")
+            assert f"/{function.arn}/" in method["Integration"]["Uri"]
+        assert deployment.all("Lambda::Permission", FunctionName=function.arn)
+    assert not methods
     admin = deployment.function(topology.ADMIN)
     assert not deployment.all("Lambda::Permission", FunctionName=admin.arn)
     for response in deployment.all("ApiGateway::GatewayResponse"):
@@ -209,8 +224,13 @@ def test_the_outputs_name_all_that_a_client_needs(deployment):
         "Url": f"https://{api.id}.execute-api.eu-west-1.amazonaws.com/{stage.id}",
         "Bucket": deployment.one("S3::Bucket").id,
         "EventBus": deployment.one("Events::EventBus").id,
-        "AdminFunction": deployment.function(topology.ADMIN).id,
+        "ApiId": api.id,
+        **{
+            f"{spec.name.title().replace('_', '')}Function": deployment.function(spec).id
+            for spec in topology.FUNCTIONS
+        },
     }
+    assert "AdminFunction" in deployment.outputs
 
 
 @each_function

@@ -1,8 +1,7 @@
-from dataclasses import replace
 
 import pytest
 
-from memspace_core.memory import memory_search, namespaces, visibility
+from memspace_core.memory import memory_search, namespaces
 from memspace_core.storage import memories as memory_storage
 from tests.support.people import Person, contents
 
@@ -92,24 +91,6 @@ def test_a_vector_from_another_model_is_never_compared(stack, space):
 
     assert ana.search("bees", mode="semantic") == []
     assert contents(ana.search("bees")) == ["Keeps bees."]
-
-
-def test_a_namespace_that_the_reader_may_not_see_is_in_no_read(stack, space, monkeypatch):
-    ana = Person(space)
-    ana.remember("Keeps bees.")
-    hidden = ana.remember("Allergic to bees.", namespace="/actor/ana/health")
-    monkeypatch.setattr(
-        visibility,
-        "Selection",
-        lambda *fields, make=visibility.Selection, **more: replace(
-            make(*fields, **more), allows=lambda namespace: "/health/" not in namespace
-        ),
-    )
-
-    assert contents(ana.search("allergic", top_k=1)) == listed(space) == ["Keeps bees."]
-    assert stack.ok("GET", space.path)["counts"]["memories"]["approved"] == 1
-    assert "Allergic" not in ana.context(query="allergic")["prompt"]
-    stack.refused(404, "GET", f"{ana.at(hidden)}/history")
 
 
 def test_a_list_is_filtered_sorted_paged_and_counted(stack, space):

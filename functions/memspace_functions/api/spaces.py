@@ -22,7 +22,7 @@ router = Routes()
 
 @router.get("/integrations", summary="List the configured model providers")
 def list_integrations() -> Page[lifecycle.IntegrationView]:
-    return lifecycle.list_integrations(services())
+    return lifecycle.list_integrations(services(), router.caller)
 
 
 @router.post("/memory_spaces", summary="Create a space", status_code=201)

@@ -58,11 +58,11 @@ def amend(services: Services, caller: Caller, **fields: str) -> None:
     services.audit.change(caller.trail[-1:], fields)
 
 
-def note_failure(services: Services, caller: Caller) -> None:
-    """A door calls this when it answers with an error. It never raises over that error."""
+def note_failure(services: Services, caller: Caller, since: int = 0) -> None:
+    """For a door that answers with an error, or a batch's item whose entries start at `since`."""
     try:
-        services.audit.change(caller.trail, {"outcome": "failed"})
-    except Exception as error:  # noqa: BLE001
+        services.audit.change(caller.trail[since:], {"outcome": "failed"})
+    except Exception as error:  # noqa: BLE001 - the caller is owed the first error
         log_failure("audit entry left as allowed", error, cause="audit")
 
 

@@ -114,10 +114,6 @@ class Caller:
         return f"{self.caller_id} as {self.user_id}" if self.door == "as" else self.caller_id
 
     @property
-    def token_id(self) -> str:
-        return self.name
-
-    @property
     def actor_id(self) -> str | None:
         """The actor that an actor token is fixed to."""
         return self.token.actor_id if self.token else None

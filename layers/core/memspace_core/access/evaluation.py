@@ -62,15 +62,12 @@ def allows(
     grants: Sequence[Grant], action: Action, space_id: str | None, about: About = NOTHING
 ) -> bool:
     """Every grant must have an Allow and no Deny. An admin has no grants."""
+    return all(_effects(grant, action, space_id, about) == {True} for grant in grants)
 
-    def effects(grant: Grant) -> set[bool]:
-        return {
-            statement.allows
-            for statement, tests in _applying(grant, action, space_id)
-            if all(passes(about.value_of(key)) for key, passes in tests)
-        }
 
-    return all(effects(grant) == {True} for grant in grants)
+def denies(grants: Sequence[Grant], action: Action, space_id: str) -> bool:
+    """Whether a Deny says so, as against there being no Allow."""
+    return any(False in _effects(grant, action, space_id, NOTHING) for grant in grants)
 
 
 def could_allow(grants: Sequence[Grant], action: Action, space_id: str) -> bool:
@@ -78,12 +75,17 @@ def could_allow(grants: Sequence[Grant], action: Action, space_id: str) -> bool:
     return all(sieve(grants, action, space_id))
 
 
-def sieve(grants: Sequence[Grant], action: Action, space_id: str | None) -> Sieve:
-    """`allows` for each row's own values, in a form that a query can apply before its limit."""
+def sieve(
+    grants: Sequence[Grant], action: Action, space_id: str, actor_id: str | None = None
+) -> Sieve:
+    """`allows` for each row's own values, in a form that a query can apply before its limit.
+
+    `actor_id` says that all the rows are that actor's, which spares them its tests.
+    """
     clauses = []
     for grant in grants:
         allowed = []
-        for statement, tests in _applying(grant, action, space_id):
+        for statement, tests in _applying(grant, action, space_id, actor_id):
             if statement.allows:
                 allowed.append([Test(_FIELDS[key], passes) for key, passes in tests])
             else:
@@ -96,19 +98,30 @@ def sieve(grants: Sequence[Grant], action: Action, space_id: str | None) -> Siev
 _Passes = Callable[[str | None], bool]
 
 
+def _effects(grant: Grant, action: Action, space_id: str | None, about: About) -> set[bool]:
+    return {
+        statement.allows
+        for statement, tests in _applying(grant, action, space_id)
+        if all(passes(about.value_of(key)) for key, passes in tests)
+    }
+
+
 def _applying(
-    grant: Grant, action: Action, space_id: str | None
+    grant: Grant, action: Action, space_id: str | None, actor_id: str | None = None
 ) -> Iterator[tuple[Statement, list[tuple[str, _Passes]]]]:
     """The statements on this action and space, each with the tests that are left to pass."""
     if action in ADMINS_ONLY:
         return
+    known = {TAG_KEY + name: value for name, value in grant.tags.items()}
+    if actor_id is not None:
+        known["actorId"] = actor_id
     for statement in grant.policy:
         if action not in statement.actions or not _covers(statement, grant, action, space_id):
             continue
         tests = [(each.key, _test(each, statement, grant)) for each in statement.conditions]
-        on_tags = [(key, passes) for key, passes in tests if key.startswith(TAG_KEY)]
-        if all(passes(grant.tags.get(key.removeprefix(TAG_KEY))) for key, passes in on_tags):
-            yield statement, [each for each in tests if each not in on_tags]
+        settled = [each for each in tests if each[0] in known or each[0].startswith(TAG_KEY)]
+        if all(passes(known.get(key)) for key, passes in settled):
+            yield statement, [each for each in tests if each not in settled]
 
 
 def _covers(statement: Statement, grant: Grant, action: Action, space_id: str | None) -> bool:

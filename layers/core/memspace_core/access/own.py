@@ -49,12 +49,16 @@ def may_name(templates: Iterable[str], actor_id: str, namespace: str, *, to_crea
     """
     templates = [*templates, _USUAL_HOME]
     homes = [_home(each) for each in templates if _ACTOR in each]
-    if any(re.match(_filled(home, re.escape(actor_id)), namespace) for home in homes):
-        return True
-    if to_create:
-        shared = (each for each in templates if _ACTOR not in each)
-        return any(re.fullmatch(_filled(each, ""), namespace) for each in shared)
-    return not any(re.match(_filled(home, _ANYONE), namespace) for home in homes)
+
+    def depth(actor: str) -> int:
+        found = (re.match(_filled(home, actor), namespace) for home in homes)
+        return max((match.end() for match in found if match), default=0)
+
+    # The deepest home counts: under `/{actorId}/`, someone named "actor" doesn't own /actor/bob/.
+    if anyones := depth(_ANYONE):
+        return depth(re.escape(actor_id)) == anyones
+    shared = (each for each in templates if _ACTOR not in each)
+    return not to_create or any(re.fullmatch(_filled(each, ""), namespace) for each in shared)
 
 
 def _home(template: str) -> str:

@@ -123,7 +123,7 @@ def _value(key: str, text: str, wildcards: bool) -> Pattern:
 
 
 def _texts(given: object) -> list[str]:
-    listed = given if isinstance(given, list) else [given]
+    listed: list[Any] = given if isinstance(given, list) else [given]
     if not listed or not all(isinstance(each, str) and each for each in listed):
         raise ValueError("give a string or a list of strings, none of them empty")
     return listed

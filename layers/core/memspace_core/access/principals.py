@@ -1,6 +1,9 @@
 """Which tenant an IAM role belongs to, and what it may do there."""
 
+from dataclasses import replace
 from typing import Any
+
+from pydantic import Field
 
 from memspace_core.access import audit
 from memspace_core.access.authentication import identity_of
@@ -16,7 +19,7 @@ from memspace_core.times import now
 class NewPrincipal(Request):
     role_arn: str
     policy: PolicyDocument
-    tags: Tags = {}
+    tags: Tags = Field(default_factory=dict)
     #: Lets it call under `/as/{userId}`, where that segment is its `userId` tag.
     user_id_from_path: bool = False
 
@@ -27,8 +30,16 @@ def put_principal(services: Services, caller: Caller, new: NewPrincipal) -> Prin
 
 
 def put_admin_role(services: Services, caller: Caller, role_arn: str) -> PrincipalView:
-    """For the operator alone: no route leads here."""
-    fields = {"role_arn": role_arn, "policy": None, "tags": {}, "user_id_from_path": True}
+    """For the operator alone, who may also take a role from a tenant that has claimed it."""
+    held = services.principals.by_identity(identity_of(role_arn) or "")
+    if held and held.tenant != caller.tenant:
+        delete_principal(services, replace(caller, tenant=held.tenant), held.principal_id)
+    fields: dict[str, Any] = {
+        "role_arn": role_arn,
+        "policy": None,
+        "tags": {},
+        "user_id_from_path": True,
+    }
     return _save(services, caller, fields)
 
 

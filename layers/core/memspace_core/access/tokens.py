@@ -37,7 +37,7 @@ class NewToken(Request):
     #: In seconds. It never outlives its maker.
     expires_in: int | None = Field(default=None, ge=1, le=_TEN_YEARS)
     policy: PolicyDocument | None = None
-    tags: Tags = {}
+    tags: Tags = Field(default_factory=dict)
     actor_id: Segment | None = None
     memory_space_id: str | None = None
 

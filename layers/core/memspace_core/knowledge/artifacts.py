@@ -7,6 +7,7 @@ import orjson
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from memspace_core import limits
+from memspace_core.access import audit
 from memspace_core.access.caller import Caller
 from memspace_core.errors import InvalidInput
 from memspace_core.ids import new_id
@@ -82,8 +83,9 @@ class ArtifactChanges(Request):
 def create_artifact(
     services: Services, caller: Caller, space_id: str, new: NewArtifact, idempotency_key: str | None
 ) -> ArtifactView:
-    space = space_for(services, caller, space_id)
+    space = space_for(services, caller, space_id, "CreateArtifact")
     artifact_id = services.tenants.id_for(space_id, idempotency_key, new, new_id("art"))
+    audit.amend(services, caller, target=artifact_id)
     if services.artifacts.get_even_deleted(artifact_id) is None:
         strategy = new.embedding_strategy
         if new.source and strategy is None:
@@ -135,12 +137,13 @@ def _add(services: Services, artifact: Artifact) -> None:
 def get_artifact(
     services: Services, caller: Caller, space_id: str, artifact_id: str
 ) -> ArtifactView:
-    space = space_for(services, caller, space_id)
+    space = space_for(services, caller, space_id, "GetArtifact", target=artifact_id)
     return ArtifactView.of(artifact_in(services, space, artifact_id))
 
 
 def new_upload(services: Services, caller: Caller, space_id: str, artifact_id: str) -> ArtifactView:
-    artifact = artifact_in(services, space_for(services, caller, space_id), artifact_id, "FILE")
+    space = space_for(services, caller, space_id, "UpdateArtifact", target=artifact_id)
+    artifact = artifact_in(services, space, artifact_id, "FILE")
     return ArtifactView.of(artifact, services.bucket.presign(artifact.address))
 
 
@@ -154,7 +157,7 @@ def list_artifacts(
     limit: int,
     next_token: str | None,
 ) -> Page[ArtifactView]:
-    space_for(services, caller, space_id)
+    space_for(services, caller, space_id, "ListArtifacts")
     after = read_token(next_token, 2)
     found = services.artifacts.page(space_id, sync_status, name_prefix, after, limit)
     items, token = paginate(found, limit, ArtifactView.of, lambda a: [a.name, a.artifact_id])
@@ -164,7 +167,7 @@ def list_artifacts(
 def change_artifact(
     services: Services, caller: Caller, space_id: str, artifact_id: str, changes: ArtifactChanges
 ) -> ArtifactView:
-    space = space_for(services, caller, space_id)
+    space = space_for(services, caller, space_id, "UpdateArtifact", target=artifact_id)
     given = {name: value for name, value in changes if value is not None}
     if "stale_after" in changes.model_fields_set:
         given["stale_after"] = changes.stale_after
@@ -188,14 +191,15 @@ def change_artifact(
         raise no_such_artifact(artifact_id)
     if resync:
         resync_or_leave(services, artifact, promise)
-    return get_artifact(services, caller, space_id, artifact_id)
+    return ArtifactView.of(artifact_in(services, space, artifact_id))
 
 
 _RESYNCED = {"metadata", "embedding_strategy"}
 
 
 def delete_artifact(services: Services, caller: Caller, space_id: str, artifact_id: str) -> None:
-    artifact = artifact_in(services, space_for(services, caller, space_id), artifact_id)
+    space = space_for(services, caller, space_id, "DeleteArtifact", target=artifact_id)
+    artifact = artifact_in(services, space, artifact_id)
     # First, and not in the job: by then the key may hold a new upload.
     if artifact.origin == "FILE":
         services.bucket.delete(artifact.address)

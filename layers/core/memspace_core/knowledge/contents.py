@@ -53,7 +53,7 @@ def list_chunks(
     limit: int,
     next_token: str | None,
 ) -> Page[ChunkView]:
-    space = space_for(services, caller, space_id)
+    space = space_for(services, caller, space_id, "ListChunks", target=artifact_id)
     generation, after = pinned(artifact_in(services, space, artifact_id), next_token)
     items, token = paginate(
         RowReader(services.database, space.collection_name).chunks(artifact_id, generation, after),
@@ -72,7 +72,8 @@ def list_partitions(
     limit: int,
     next_token: str | None,
 ) -> Page[PartitionView]:
-    artifact = artifact_in(services, space_for(services, caller, space_id), artifact_id)
+    space = space_for(services, caller, space_id, "GetArtifact", target=artifact_id)
+    artifact = artifact_in(services, space, artifact_id)
     items, token = paginate(
         services.partitions.page(artifact_id, read_token(next_token, 1), limit),
         limit,
@@ -90,7 +91,8 @@ def list_runs(
     limit: int,
     next_token: str | None,
 ) -> Page[RunView]:
-    artifact_in(services, space_for(services, caller, space_id), artifact_id)
+    space = space_for(services, caller, space_id, "GetArtifact", target=artifact_id)
+    artifact_in(services, space, artifact_id)
     runs = services.runs.page(artifact_id, read_token(next_token, 2), limit)
     items, token = paginate(runs, limit, Run.view, lambda r: [r.created_at.isoformat(), r.run_id])
     return Page(items=items, next_token=token)
@@ -99,7 +101,8 @@ def list_runs(
 def get_run(
     services: Services, caller: Caller, space_id: str, artifact_id: str, run_id: str
 ) -> RunView:
-    artifact_in(services, space_for(services, caller, space_id), artifact_id)
+    space = space_for(services, caller, space_id, "GetArtifact", target=artifact_id)
+    artifact_in(services, space, artifact_id)
     run = services.runs.get(run_id)
     if run is None or run.artifact_id != artifact_id:
         raise NotFound(f"There is no run '{run_id}' of this artifact.")

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from memspace_core import user_json
+from memspace_core.access.authorization import authorize
 from memspace_core.access.caller import Caller
 from memspace_core.errors import Conflict, InvalidInput, TooLarge
 from memspace_core.ids import digest, digest_bytes, new_id
@@ -89,6 +90,8 @@ def reject_unreadable(services: Services, body: str, reason: str) -> None:
 
 
 def list_nodes(services: Services, caller: Caller, limit: int, next_token: str | None) -> Nodes:
+    authorize(services, caller, "ListNodes")
+
     def view(node: Node) -> NodeView:
         source = Source(bot_id=node.bot_id, node_id=node.node_id)
         fed = services.artifacts.fed_by(caller.tenant, source)

@@ -55,7 +55,12 @@ class Verdict(BaseModel):
 def infer_strategy(
     services: Services, caller: Caller, space_id: str, request: InferRequest
 ) -> Inferred:
-    return infer(services, space_for(services, caller, space_id), request, request.execution_id)
+    return infer(
+        services,
+        space_for(services, caller, space_id, "InferEmbeddingStrategy"),
+        request,
+        request.execution_id,
+    )
 
 
 def infer(services: Services, space: Space, source: Source, execution_id: str | None) -> Inferred:
@@ -84,7 +89,7 @@ def infer(services: Services, space: Space, source: Source, execution_id: str | 
 def validate_strategy(
     services: Services, caller: Caller, space_id: str, request: ValidateRequest
 ) -> Verdict:
-    space = space_for(services, caller, space_id)
+    space = space_for(services, caller, space_id, "ValidateEmbeddingStrategy")
     strategy = request.embedding_strategy
     if request.artifact_id is not None:
         artifact = artifact_in(services, space, request.artifact_id, "NODE_RESULT")

@@ -49,7 +49,7 @@ def sync(
     request: SyncRequest,
     idempotency_key: str | None,
 ) -> Accepted:
-    space = space_for(services, caller, space_id)
+    space = space_for(services, caller, space_id, "SyncArtifact", target=artifact_id)
     artifact = artifact_in(services, space, artifact_id, "NODE_RESULT")
     fresh = services.tenants.id_for(artifact_id, idempotency_key, request, new_id("api"))
     output = store_output(
@@ -71,7 +71,8 @@ def sync(
 def resync(
     services: Services, caller: Caller, space_id: str, artifact_id: str, request: ResyncRequest
 ) -> Accepted:
-    artifact = artifact_in(services, space_for(services, caller, space_id), artifact_id)
+    space = space_for(services, caller, space_id, "SyncArtifact", target=artifact_id)
+    artifact = artifact_in(services, space, artifact_id)
     jobs = _open_resync(services, artifact, force=request.force)
     if not jobs:
         raise Conflict("There is nothing to resync from: no file or output has been stored yet.")
@@ -81,7 +82,8 @@ def resync(
 def delete_partition(
     services: Services, caller: Caller, space_id: str, artifact_id: str, partition_id: str
 ) -> Accepted:
-    artifact = artifact_in(services, space_for(services, caller, space_id), artifact_id)
+    space = space_for(services, caller, space_id, "DeletePartition", target=artifact_id)
+    artifact = artifact_in(services, space, artifact_id)
     partition = services.partitions.get(partition_id)
     if partition is None or partition.artifact_id != artifact_id or partition.deleted:
         raise NotFound(f"There is no partition '{partition_id}' in this artifact.")

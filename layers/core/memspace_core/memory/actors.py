@@ -1,6 +1,7 @@
 """The people that a space knows, and their sessions."""
 
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import sieve
 from memspace_core.ids import digest, new_id
 from memspace_core.memory.message import Actor, ActorView, SessionView
 from memspace_core.memory.visibility import conversation_for
@@ -37,9 +38,10 @@ def enrol(services: Services, space_id: str, actor_id: str, posted: int = 0) -> 
 def list_actors(
     services: Services, caller: Caller, space_id: str, limit: int, next_token: str | None
 ) -> Page[ActorView]:
-    space_for(services, caller, space_id)
+    space_for(services, caller, space_id, "ListActors")
+    shown = sieve(caller.grants, "ListActors", space_id)
     items, token = paginate(
-        services.actors.page(space_id, read_token(next_token, 2), limit),
+        services.actors.page(space_id, shown, read_token(next_token, 2), limit),
         limit,
         lambda actor: ActorView.model_validate(dict(actor)),
         lambda actor: [actor.actor_id, actor.row_id],
@@ -55,9 +57,7 @@ def list_sessions(
     limit: int,
     next_token: str | None,
 ) -> Page[SessionView]:
-    conversation = conversation_for(
-        services, caller, space_for(services, caller, space_id), actor_id
-    )
+    _, conversation = conversation_for(services, caller, space_id, "ListSessions", actor_id)
     items, token = paginate(
         services.sessions.page(conversation, read_token(next_token, 2), limit),
         limit,

@@ -1,12 +1,15 @@
 """What an agent should know before it answers this person."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from memspace_core import limits
+from memspace_core.access.authorization import authorize, permits
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import About
 from memspace_core.knowledge.document import Locator
 from memspace_core.knowledge.masking import mask
 from memspace_core.memory.memory import Memory, MemoryType
@@ -19,7 +22,7 @@ from memspace_core.providers.tokens import count_tokens
 from memspace_core.search.query import Query, QueryText, Result, query
 from memspace_core.services import Services
 from memspace_core.shapes import Request
-from memspace_core.spaces.lookup import space_for
+from memspace_core.spaces.lookup import space_to_look_in
 from memspace_core.spaces.space import Space
 from memspace_core.times import Deadline
 
@@ -83,12 +86,13 @@ class _Sourced(Item):
 def build_context(
     services: Services, caller: Caller, space_id: str, request: ContextRequest
 ) -> Context:
-    space = space_for(services, caller, space_id)
-    theirs = readable(services, caller, space, request.actor_id)
+    space = space_to_look_in(services, caller, space_id, "RetrieveMemoryRecords")
+    authorize(services, caller, "RetrieveMemoryRecords", space, _about(caller, space, request))
+    theirs = readable(services, caller, space, "RetrieveMemoryRecords", request.actor_id)
     own = _of_this_session(services, space, theirs, request.session_id)
     lanes, approximate = _approved(services, space, theirs, request)
     lanes.insert(0, own)
-    if request.query and request.top_k:
+    if request.query and request.top_k and permits(caller, "Query", space_id):
         text = mask(request.query)[0][: limits.QUERY_CHARACTERS]
         asked = Query(query=text, top_k=request.top_k, min_score=request.min_score)
         found = query(services, caller, space_id, asked)
@@ -106,6 +110,22 @@ def build_context(
         omitted=sum(map(len, lanes)) - len(chosen),
         approximate=approximate,
     )
+
+
+def _about(caller: Caller, space: Space, request: ContextRequest) -> About:
+    """It names no namespace, so a policy that allows one of this actor's is enough to ask."""
+    asked = About(actor_id=request.actor_id, session_id=request.session_id)
+    places = [replace(asked, namespace_path=f"/actor/{request.actor_id}/")] + [
+        replace(
+            asked,
+            namespace=each.namespace(kind, request.actor_id, request.session_id or "any"),
+            strategy_id=each.memory_strategy_id,
+        )
+        for each in space.memory_strategies
+        for kind in _SECTIONS
+    ]
+    may = partial(permits, caller, "RetrieveMemoryRecords", space.memory_space_id)
+    return next(filter(may, [asked, *places]), asked)
 
 
 def _of_this_session(

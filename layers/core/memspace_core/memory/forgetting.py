@@ -7,7 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from memspace_core.access import audit
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import About
 from memspace_core.batches import batched
 from memspace_core.ids import new_id
 from memspace_core.jobs.dispatch import wake
@@ -30,14 +32,15 @@ class Erasing(BaseModel):
 
 def erase_actor(services: Services, caller: Caller, space_id: str, actor_id: str) -> Erasing:
     """They are hidden at once, and a job deletes their rows. For someone unknown it finds none."""
-    space_for(services, caller, space_id)
-    checked("actor_id", actor_id)
+    about = About(actor_id=checked("actor_id", actor_id))
+    space_for(services, caller, space_id, "EraseActor", about)
 
     def writes() -> Job:
         actor = services.actors.get(space_id, actor_id)
         epoch = actor.epoch if actor and services.actors.remove(actor) else new_id("epo")
         job = new_job("erase_actor", space_id, subject=epoch)
         services.jobs.add(job)
+        services.tokens.revoke_of_actor(space_id, actor_id)
         services.erasures.add(
             Erasure(epoch=epoch, space_id=space_id, job_id=job.job_id, created_at=now())
         )
@@ -45,6 +48,7 @@ def erase_actor(services: Services, caller: Caller, space_id: str, actor_id: str
 
     job = services.transact(writes)
     wake(services, job)
+    audit.amend(services, caller, target=job.job_id)
     return Erasing(job_id=job.job_id)
 
 

@@ -1,11 +1,15 @@
 """Creating, reading, listing and deleting memories."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from memspace_core.access import audit
+from memspace_core.access.actions import Action
+from memspace_core.access.authorization import authorize
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import About
 from memspace_core.errors import Conflict, InvalidInput
 from memspace_core.memory import consolidation, policy
 from memspace_core.memory.actors import enrol
@@ -25,10 +29,10 @@ from memspace_core.memory.message import Actor
 from memspace_core.memory.namespaces import Namespace, Segment
 from memspace_core.memory.revising import open_ledger, revise
 from memspace_core.memory.selection import Sort
-from memspace_core.memory.visibility import is_reviewer, memory_for, no_such_memory, readable
+from memspace_core.memory.visibility import is_reviewer, memories_for, memory_for, no_such_memory
 from memspace_core.services import Services
 from memspace_core.shapes import Page, Request, paginate, read_token
-from memspace_core.spaces.lookup import space_for
+from memspace_core.spaces.lookup import space_to_look_in
 from memspace_core.spaces.space import Space
 from memspace_core.times import Deadline
 
@@ -75,22 +79,21 @@ def create_memory(
 ) -> MemoryView:
     """One that is there already, word for word and in the same namespace, is given back."""
     deadline = Deadline(REQUEST_SECONDS)
-    space = space_for(services, caller, space_id)
-    _require_wanted(space, new.memory_type)
-    fields = _placed(space, new)
-    memory_id = services.tenants.id_for(space_id, idempotency_key, new, new_memory_id())
+    space, fields = _place_for(services, caller, space_id, new)
+    scope = f"{space_id}/{new.actor_id}"
+    memory_id = services.tenants.id_for(scope, idempotency_key, new, new_memory_id())
     (wording,) = wordings(services, space, [new.content], deadline.remaining / 2)
     actor = enrol(services, space_id, new.actor_id)
     memory = draft(actor, wording, **fields, memory_id=memory_id, extractor=MANUAL)
     judge = judge_for(services, space, deadline)
-    settings, by = space.memory_settings, caller.token_id
+    settings, by = space.memory_settings, caller.name
 
     def plan(actor: Actor) -> Ledger:
         nonlocal memory_id
         memory_id = memory.memory_id
         # A reviewer may overrule a rejection. Anyone else would only be asking again.
         ledger, verdicts = judge.weigh(
-            actor, [memory], with_rejected=not is_reviewer(caller, space)
+            actor, [memory], with_rejected=not is_reviewer(caller, memory)
         )
         verdict = verdicts[memory_id]
         if ledger.holds(memory_id):
@@ -106,11 +109,13 @@ def create_memory(
         raise Conflict(consolidation.no_room(settings))
 
     ledger = revise(services, actor.epoch, plan, deadline)
+    audit.amend(services, caller, target=memory_id)
     return ledger[memory_id].view()
 
 
 def get_memory(services: Services, caller: Caller, space_id: str, memory_id: str) -> MemoryView:
-    return memory_for(services, caller, space_for(services, caller, space_id), memory_id).view()
+    space = space_to_look_in(services, caller, space_id, "GetMemoryRecord", memory_id)
+    return memory_for(services, caller, space, "GetMemoryRecord", memory_id).view()
 
 
 def list_memories(
@@ -121,15 +126,18 @@ def list_memories(
     limit: int,
     next_token: str | None,
 ) -> MemoryPage:
-    space = space_for(services, caller, space_id)
-    selection = replace(
-        readable(services, caller, space, wanted.actor_id),
-        statuses=(wanted.status,),
-        session_id=wanted.session_id,
-        memory_types=(wanted.memory_type,) if wanted.memory_type else (),
-        memory_strategy_id=wanted.memory_strategy_id,
-        namespaces=(wanted.namespace,) if wanted.namespace else (),
+    about = About(
+        namespace=wanted.namespace,
         namespace_path=wanted.namespace_path,
+        actor_id=wanted.actor_id,
+        session_id=wanted.session_id,
+        strategy_id=wanted.memory_strategy_id,
+    )
+    _, named = memories_for(services, caller, space_id, "ListMemoryRecords", about)
+    selection = replace(
+        named,
+        statuses=(wanted.status,),
+        memory_types=(wanted.memory_type,) if wanted.memory_type else (),
         min_confidence=wanted.min_confidence,
         flagged=wanted.flagged,
         # They wait for no reviewer, so they are listed only when asked for by their type.
@@ -145,9 +153,16 @@ def list_memories(
     return MemoryPage(items=items, next_token=token, total=services.memories.count(selection))
 
 
-def delete_memory(services: Services, caller: Caller, space_id: str, memory_id: str) -> None:
+def delete_memory(
+    services: Services,
+    caller: Caller,
+    space_id: str,
+    memory_id: str,
+    action: Action = "DeleteMemoryRecord",
+) -> None:
     """With its vector and its history. What it superseded stays superseded."""
-    memory = memory_for(services, caller, space_for(services, caller, space_id), memory_id)
+    space = space_to_look_in(services, caller, space_id, action, memory_id)
+    memory = memory_for(services, caller, space, action, memory_id)
 
     def plan(actor: Actor) -> Ledger:
         ledger = open_ledger(services, actor, [memory_id])
@@ -164,6 +179,23 @@ def judge_for(services: Services, space: Space, deadline: Deadline) -> consolida
     return consolidation.Judge(services, space, extractor, lambda: max(deadline.remaining, 1))
 
 
+def _place_for(
+    services: Services, caller: Caller, space_id: str, new: NewMemory
+) -> tuple[Space, dict[str, Any]]:
+    """Access depends on where it will be kept, whether the request or a strategy says where."""
+    space = space_to_look_in(services, caller, space_id, "BatchCreateMemoryRecords")
+    fields = _placed(space, new)
+    about = About(
+        namespace=fields["namespace"],
+        actor_id=new.actor_id,
+        session_id=new.session_id,
+        strategy_id=fields["memory_strategy_id"],
+    )
+    authorize(services, caller, "BatchCreateMemoryRecords", space, about)
+    _require_wanted(space, new.memory_type)
+    return space, fields
+
+
 def _require_wanted(space: Space, memory_type: MemoryType) -> None:
     if not space.memory_settings.memory_enabled:
         raise Conflict("This space makes no new memories: memory_settings.memory_enabled is off.")
@@ -173,7 +205,7 @@ def _require_wanted(space: Space, memory_type: MemoryType) -> None:
         )
 
 
-def _placed(space: Space, new: NewMemory) -> dict[str, object]:
+def _placed(space: Space, new: NewMemory) -> dict[str, Any]:
     session_id = new.session_id or ""
     makers = policy.makers(space.memory_strategies, new.memory_type)
     homes = {

@@ -10,19 +10,19 @@ from pydantic import BaseModel, Field, model_validator
 
 from memspace_core import limits
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import About
 from memspace_core.errors import TooLarge
 from memspace_core.memory import namespaces
 from memspace_core.memory.embedding import embed, vector_tag
 from memspace_core.memory.memory import Memory, MemoryType, MemoryView
 from memspace_core.memory.selection import Selection
-from memspace_core.memory.visibility import readable
+from memspace_core.memory.visibility import memories_for
 from memspace_core.search.query import SEARCH_SECONDS, QueryText
 from memspace_core.search.ranking import Mode, rank
 from memspace_core.search.segment import TERM_TYPE, VECTOR_TYPE, IndexedRow, Matches, Probe, Segment
 from memspace_core.search.terms import terms
 from memspace_core.services import Services
 from memspace_core.shapes import Request, answer_bytes
-from memspace_core.spaces.lookup import space_for
 from memspace_core.spaces.space import Space
 from memspace_core.times import Deadline
 
@@ -78,14 +78,17 @@ def search_memories(
     services: Services, caller: Caller, space_id: str, request: MemoryQuery
 ) -> FoundMemories:
     deadline = Deadline(SEARCH_SECONDS)
-    space = space_for(services, caller, space_id)
-    selection = replace(
-        readable(services, caller, space, request.actor_id),
-        statuses=("approved",),
-        namespaces=(request.namespace,) if request.namespace else (),
+    about = About(
+        namespace=request.namespace,
         namespace_path=request.namespace_path,
+        actor_id=request.actor_id,
+        strategy_id=request.memory_strategy_id,
+    )
+    space, named = memories_for(services, caller, space_id, "RetrieveMemoryRecords", about)
+    selection = replace(
+        named,
+        statuses=("approved",),
         memory_types=(request.memory_type,) if request.memory_type else (),
-        memory_strategy_id=request.memory_strategy_id,
     )
     probe = probe_for(services, space, request.query, request.mode, deadline)
     found, approximate = best_memories(

@@ -17,7 +17,6 @@ from memspace_core.search.query import SEARCH_SECONDS, QueryText
 from memspace_core.search.ranking import Mode
 from memspace_core.services import Services
 from memspace_core.shapes import Request, answer_bytes
-from memspace_core.spaces.lookup import space_for
 from memspace_core.times import Deadline, now
 
 
@@ -53,8 +52,9 @@ def search_messages(
     services: Services, caller: Caller, space_id: str, request: MessageQuery
 ) -> FoundMessages:
     deadline = Deadline(SEARCH_SECONDS)
-    space = space_for(services, caller, space_id)
-    conversation = conversation_for(services, caller, space, request.actor_id, request.session_id)
+    space, conversation = conversation_for(
+        services, caller, space_id, "ListEvents", request.actor_id, request.session_id
+    )
     probe = probe_for(services, space, request.query, request.mode, deadline)
     pages = InTime(services.messages.rows(conversation, vector_tag(space)), deadline)
     question = Question(request.query, probe, request.mode, now().date())

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from memspace_core import limits
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import About
 from memspace_core.errors import NotFound, TooLarge
 from memspace_core.ids import digest, new_id
 from memspace_core.jobs.dispatch import wake
@@ -29,10 +30,12 @@ class Accepted(BaseModel):
 def post_messages(
     services: Services, caller: Caller, space_id: str, new: NewMessages, idempotency_key: str | None
 ) -> Accepted:
-    space = space_for(services, caller, space_id)
+    about = About(actor_id=new.actor_id, session_id=new.session_id)
+    space = space_for(services, caller, space_id, "CreateEvent", about)
     if sum(len(each.content.encode()) for each in new.messages) > limits.MESSAGES_BYTES:
         raise TooLarge("messages: one request takes 5 MB at most. Send them in smaller groups.")
-    request_id = services.tenants.id_for(space_id, idempotency_key, new, new_id("req"))
+    scope = f"{space_id}/{new.actor_id}"
+    request_id = services.tenants.id_for(scope, idempotency_key, new, new_id("req"))
     message_ids = [
         each.message_id or f"msg-{digest(request_id, number)[:24]}"
         for number, each in enumerate(new.messages)
@@ -73,8 +76,9 @@ def list_messages(
     limit: int,
     next_token: str | None,
 ) -> Page[MessageView]:
-    space = space_for(services, caller, space_id)
-    conversation = conversation_for(services, caller, space, actor_id, session_id)
+    _, conversation = conversation_for(
+        services, caller, space_id, "ListEvents", actor_id, session_id
+    )
     (after,) = read_token(next_token, 1) or [""]
     messages = services.messages.in_order(conversation, after)
     items, token = paginate(messages, limit, Message.view, lambda message: [message.order])
@@ -90,8 +94,9 @@ def delete_message(
     message_id: str,
 ) -> None:
     """Memories that were drawn from it stay until they are deleted too."""
-    space = space_for(services, caller, space_id)
-    conversation = conversation_for(services, caller, space, actor_id, session_id)
+    _, conversation = conversation_for(
+        services, caller, space_id, "DeleteEvent", actor_id, session_id
+    )
     if not services.messages.delete([digest(conversation.epoch, session_id, message_id)]):
         raise NotFound(f"There is no message '{message_id}' in this session.")
 

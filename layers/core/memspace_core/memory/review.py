@@ -6,6 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from memspace_core import limits
+from memspace_core.access import audit
+from memspace_core.access.actions import Action
 from memspace_core.access.caller import Caller
 from memspace_core.errors import Conflict, MemspaceError, Unavailable
 from memspace_core.knowledge.masking import mask
@@ -18,7 +20,7 @@ from memspace_core.memory.revising import open_ledger, revise
 from memspace_core.memory.visibility import is_reviewer, memory_for, no_such_memory, readable
 from memspace_core.services import Services
 from memspace_core.shapes import Page, Request, paginate, read_token
-from memspace_core.spaces.lookup import space_for
+from memspace_core.spaces.lookup import space_to_look_in
 from memspace_core.spaces.space import Space
 from memspace_core.times import Deadline, now
 
@@ -69,32 +71,43 @@ class Outcomes(BaseModel):
 def approve(
     services: Services, caller: Caller, space_id: str, memory_id: str, approval: Approval
 ) -> MemoryView:
-    return _Review(services, caller, space_id).approve(memory_id, approval).view()
+    return (
+        _Review(services, caller, space_id, "ReviewMemory", memory_id)
+        .approve(memory_id, approval)
+        .view()
+    )
 
 
 def reject(
     services: Services, caller: Caller, space_id: str, memory_id: str, rejection: Rejection
 ) -> MemoryView:
-    return _Review(services, caller, space_id).reject(memory_id, rejection).view()
+    return (
+        _Review(services, caller, space_id, "ReviewMemory", memory_id)
+        .reject(memory_id, rejection)
+        .view()
+    )
 
 
 def edit(
     services: Services, caller: Caller, space_id: str, memory_id: str, change: Edit
 ) -> MemoryView:
-    return _Review(services, caller, space_id).edit(memory_id, change.content).view()
+    editing = _Review(services, caller, space_id, "BatchUpdateMemoryRecords", memory_id)
+    return editing.edit(memory_id, change.content).view()
 
 
 def review(services: Services, caller: Caller, space_id: str, request: Decisions) -> Outcomes:
     """Each stands or fails alone."""
-    reviewing = _Review(services, caller, space_id)
+    reviewing = _Review(services, caller, space_id, "ReviewMemory")
     results = []
     for each in request.decisions:
+        recorded = len(caller.trail)
         try:
             if reviewing.deadline.remaining <= 0:
                 raise Unavailable("Time ran out before this decision. Send it again.")
             decide = reviewing.approve if each.decision == "approve" else reviewing.reject
             outcome = Outcome(memory_id=each.memory_id, status=decide(each.memory_id, each).status)
         except MemspaceError as error:
+            audit.note_failure(services, caller, since=recorded)
             fault = Fault(code=error.code, message=str(error))
             outcome = Outcome(memory_id=each.memory_id, error=fault)
         results.append(outcome)
@@ -110,9 +123,10 @@ def history(
     next_token: str | None,
 ) -> Page[HistoryView]:
     """Its events and those of all that it replaced, oldest first."""
-    space = space_for(services, caller, space_id)
-    memory = memory_for(services, caller, space, memory_id)
-    visible = replace(readable(services, caller, space), statuses=("superseded",))
+    space = space_to_look_in(services, caller, space_id, "GetMemoryRecord", memory_id)
+    memory = memory_for(services, caller, space, "GetMemoryRecord", memory_id)
+    theirs = readable(services, caller, space, "GetMemoryRecord", memory.actor_id)
+    visible = replace(theirs, statuses=("superseded",))
     line, latest = {memory_id}, [memory]
     while earlier := {name for each in latest for name in each.supersedes} - line:
         found = services.memories.find(replace(visible, memory_ids=tuple(earlier)))
@@ -132,14 +146,21 @@ def history(
 
 
 class _Review:
-    def __init__(self, services: Services, caller: Caller, space_id: str) -> None:
+    def __init__(
+        self,
+        services: Services,
+        caller: Caller,
+        space_id: str,
+        action: Action,
+        target: str | None = None,
+    ) -> None:
         self.deadline = Deadline(REQUEST_SECONDS)
-        self._services, self._caller, self._by = services, caller, caller.token_id
-        self._space: Space = space_for(services, caller, space_id)
+        self._services, self._caller, self._by = services, caller, caller.name
+        self._space: Space = space_to_look_in(services, caller, space_id, action, target)
         self._judge = judge_for(services, self._space, self.deadline)
 
     def approve(self, memory_id: str, approval: Approval) -> Memory:
-        stored = memory_for(self._services, self._caller, self._space, memory_id)
+        stored = self._to_decide(memory_id, "approve")
         wording = self._wording(stored, approval.content)
 
         def plan(actor: Actor) -> Ledger:
@@ -155,7 +176,7 @@ class _Review:
         return revise(self._services, stored.epoch, plan, self.deadline)[memory_id]
 
     def reject(self, memory_id: str, rejection: Rejection) -> Memory:
-        stored = memory_for(self._services, self._caller, self._space, memory_id)
+        stored = self._to_decide(memory_id, "reject")
 
         def plan(actor: Actor) -> Ledger:
             ledger = self._ledger(actor, memory_id)
@@ -165,10 +186,12 @@ class _Review:
         return revise(self._services, stored.epoch, plan, self.deadline)[memory_id]
 
     def edit(self, memory_id: str, content: str) -> Memory:
-        stored = memory_for(self._services, self._caller, self._space, memory_id)
+        stored = memory_for(
+            self._services, self._caller, self._space, "BatchUpdateMemoryRecords", memory_id
+        )
         if (wording := self._wording(stored, content)) is None:
             return stored
-        reviewed = is_reviewer(self._caller, self._space)
+        reviewed = is_reviewer(self._caller, stored)
 
         def plan(actor: Actor) -> Ledger:
             memory = self._ledger(actor, memory_id)[memory_id]
@@ -178,6 +201,11 @@ class _Review:
             return ledger
 
         return revise(self._services, stored.epoch, plan, self.deadline)[memory_id]
+
+    def _to_decide(self, memory_id: str, decision: str) -> Memory:
+        stored = memory_for(self._services, self._caller, self._space, "ReviewMemory", memory_id)
+        audit.amend(self._services, self._caller, decision=decision)
+        return stored
 
     def _ledger(self, actor: Actor, memory_id: str) -> Ledger:
         ledger = open_ledger(self._services, actor, [memory_id])

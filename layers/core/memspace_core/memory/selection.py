@@ -1,10 +1,10 @@
 """Which memories or messages a read is about. Every part applies before any limit or ranking."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from memspace_core.access.evaluation import Sieve
 from memspace_core.memory.memory import MemoryType, Status
 
 Sort = Literal[
@@ -19,8 +19,8 @@ class Selection:
     moment: datetime
     #: Epochs whose rows are hidden, and still to be deleted.
     erased: tuple[str, ...] = ()
-    #: The namespaces that the reader may see. None: all.
-    allows: Callable[[str], bool] | None = None
+    #: What the reader may see. Empty: all.
+    sieve: Sieve = ()
     epoch: str | None = None
     #: Empty: any.
     statuses: tuple[Status, ...] = ()
@@ -46,6 +46,7 @@ class Conversation:
     epoch: str
     since: datetime
     session_id: str | None = None
+    sieve: Sieve = ()
 
 
 class MemoryRow(NamedTuple):

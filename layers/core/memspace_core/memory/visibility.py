@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
+from memspace_core.access.actions import Action
+from memspace_core.access.authorization import authorize, permits
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import About, sieve
 from memspace_core.errors import InvalidInput, NotFound
 from memspace_core.memory import namespaces
 from memspace_core.memory.memory import Memory
 from memspace_core.memory.selection import Conversation, Selection
 from memspace_core.services import Services
+from memspace_core.spaces.lookup import space_for
 from memspace_core.spaces.space import Space
 from memspace_core.times import now
 
@@ -15,38 +19,71 @@ from memspace_core.times import now
 _NOBODY = "nobody"
 
 
-def is_reviewer(caller: Caller, space: Space) -> bool:
-    """A tenant's tokens are all its admins'."""
-    return caller.tenant == space.tenant
+def keys_of(memory: Memory) -> About:
+    return About(
+        namespace=memory.namespace,
+        actor_id=memory.actor_id,
+        session_id=memory.source.session_id,
+        strategy_id=memory.memory_strategy_id,
+    )
+
+
+def is_reviewer(caller: Caller, memory: Memory) -> bool:
+    return permits(caller, "ReviewMemory", memory.space_id, keys_of(memory))
+
+
+def memories_for(
+    services: Services, caller: Caller, space_id: str, action: Action, about: About
+) -> tuple[Space, Selection]:
+    """Authorize a list or a search, and select what it names and the caller may see."""
+    about = replace(about, actor_id=about.actor_id or caller.actor_id)
+    space = space_for(services, caller, space_id, action, about)
+    return space, replace(
+        readable(services, caller, space, action, about.actor_id),
+        namespaces=(about.namespace,) if about.namespace else (),
+        namespace_path=about.namespace_path,
+        session_id=about.session_id,
+        memory_strategy_id=about.strategy_id,
+    )
 
 
 def readable(
-    services: Services, caller: Caller, space: Space, actor_id: str | None = None
+    services: Services, caller: Caller, space: Space, action: Action, actor_id: str | None = None
 ) -> Selection:
-    """The memories that a caller may see. Every list, count and search narrows this."""
-    space_id = space.memory_space_id
-    if actor_id is not None:
-        return Selection(space_id, now(), epoch=_epoch(services, space, actor_id))
-    return Selection(space_id, now(), erased=tuple(services.erasures.epochs_in(space_id)))
+    """The memories on which a caller may do this. Every list, count and search narrows it."""
+    actor_id = actor_id or caller.actor_id
+    rule = sieve(caller.grants, action, space.memory_space_id, actor_id)
+    return replace(_stored(services, space, actor_id), sieve=rule)
 
 
-def memory_for(services: Services, caller: Caller, space: Space, memory_id: str) -> Memory:
+def memory_for(
+    services: Services, caller: Caller, space: Space, action: Action, memory_id: str
+) -> Memory:
     """The stored row, whose own actor and namespace are what access depends on."""
-    found = services.memories.find(
-        replace(readable(services, caller, space), memory_ids=(memory_id,))
-    )
+    found = services.memories.find(replace(_stored(services, space), memory_ids=(memory_id,)))
     if not found:
         raise no_such_memory(memory_id)
+    authorize(services, caller, action, space, keys_of(found[0]), target=memory_id)
     return found[0]
 
 
 def conversation_for(
-    services: Services, caller: Caller, space: Space, actor_id: str, session_id: str | None = None
-) -> Conversation:
+    services: Services,
+    caller: Caller,
+    space_id: str,
+    action: Action,
+    actor_id: str,
+    session_id: str | None = None,
+) -> tuple[Space, Conversation]:
+    """Authorize a request on an actor's messages, and select the sessions that it may reach."""
+    checked("actor_id", actor_id)
     if session_id is not None:
         checked("session_id", session_id)
+    about = About(actor_id=actor_id, session_id=session_id)
+    space = space_for(services, caller, space_id, action, about)
     since = space.memory_settings.messages_since(now())
-    return Conversation(_epoch(services, space, actor_id), since, session_id)
+    rule = () if session_id else sieve(caller.grants, action, space_id, actor_id)
+    return space, Conversation(_epoch(services, space, actor_id), since, session_id, rule)
 
 
 def checked(field: str, text: str) -> str:
@@ -59,6 +96,13 @@ def checked(field: str, text: str) -> str:
 
 def no_such_memory(memory_id: str) -> NotFound:
     return NotFound(f"There is no memory '{memory_id}' in this space.")
+
+
+def _stored(services: Services, space: Space, actor_id: str | None = None) -> Selection:
+    space_id = space.memory_space_id
+    if actor_id is not None:
+        return Selection(space_id, now(), epoch=_epoch(services, space, actor_id))
+    return Selection(space_id, now(), erased=tuple(services.erasures.epochs_in(space_id)))
 
 
 def _epoch(services: Services, space: Space, actor_id: str) -> str:

@@ -67,7 +67,7 @@ class Results(BaseModel):
 
 def query(services: Services, caller: Caller, space_id: str, request: Query) -> Results:
     deadline = Deadline(SEARCH_SECONDS)
-    space = space_for(services, caller, space_id)
+    space = space_for(services, caller, space_id, "Query")
     index = services.indexes.of(space)
     reader = SearchReader(services.database, space.collection_name, index.generations, deadline)
     planner = Planner(services.indexes, index, reader, space.dimensions, deadline)

@@ -64,7 +64,7 @@ class Records(Page[RecordView]):
 def query_records(
     services: Services, caller: Caller, space_id: str, request: RecordsQuery
 ) -> Records:
-    space = space_for(services, caller, space_id)
+    space = space_for(services, caller, space_id, "Query")
     artifact = artifact_in(services, space, request.artifact_id, "NODE_RESULT")
     known = artifact.filterable_fields
     generation, place = pinned(artifact, request.next_token)

@@ -5,7 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from memspace_core.access import audit
+from memspace_core.access.authorization import authorize, permits
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import denies
 from memspace_core.config import IntegrationType
 from memspace_core.jobs.dispatch import wake
 from memspace_core.jobs.job import new_job
@@ -35,7 +38,8 @@ class IntegrationView(BaseModel):
     default: bool
 
 
-def list_integrations(services: Services) -> Page[IntegrationView]:
+def list_integrations(services: Services, caller: Caller) -> Page[IntegrationView]:
+    authorize(services, caller, "ListIntegrations")
     return Page(
         items=[
             IntegrationView(**each.model_dump(), default=index == 0)
@@ -47,6 +51,7 @@ def list_integrations(services: Services) -> Page[IntegrationView]:
 def create_space(
     services: Services, caller: Caller, new: NewSpace, idempotency_key: str | None
 ) -> SpaceView:
+    authorize(services, caller, "CreateMemory")
     integration = services.providers.find(new.integration_type, new.account_id)
     space_id = services.tenants.id_for(caller.tenant, idempotency_key, new, new_space_id(new.name))
     settings = new.memory_settings or policy.MemorySettings()
@@ -74,18 +79,28 @@ def create_space(
                 updated_at=now(),
             )
         )
-    return get_space(services, caller, space_id)
+    audit.amend(services, caller, memory_space_id=space_id)
+    if (space := services.spaces.get(space_id)) is None:
+        raise no_such_space(space_id)
+    return _view(services, caller, space)
 
 
 def get_space(services: Services, caller: Caller, space_id: str) -> SpaceView:
-    return _view(services, caller, space_for(services, caller, space_id))
+    return _view(services, caller, space_for(services, caller, space_id, "GetMemory"))
 
 
 def list_spaces(
     services: Services, caller: Caller, limit: int, next_token: str | None
 ) -> Page[SpaceView]:
+    authorize(services, caller, "ListMemories")
+    ids = services.spaces.ids_of(caller.tenant) if caller.grants else []
+    hidden = [
+        each
+        for each in ids
+        if not permits(caller, "ListMemories", each) or denies(caller.grants, "GetMemory", each)
+    ]
     items, token = paginate(
-        services.spaces.page(caller.tenant, read_token(next_token, 2), limit),
+        services.spaces.page(caller.tenant, hidden, read_token(next_token, 2), limit),
         limit,
         lambda space: _view(services, caller, space),
         lambda space: [space.created_at.isoformat(), space.memory_space_id],
@@ -96,7 +111,7 @@ def list_spaces(
 def change_space(
     services: Services, caller: Caller, space_id: str, changes: SpaceChanges
 ) -> SpaceView:
-    before = space_for(services, caller, space_id)
+    before = space_for(services, caller, space_id, "UpdateMemory")
     remask = changes.mask_credentials not in (None, before.mask_credentials)
     resync = new_job("resync_space", space_id) if remask else None
     fields = _changed_fields(services, before, changes)
@@ -117,12 +132,13 @@ def change_space(
 
 def delete_space(services: Services, caller: Caller, space_id: str) -> None:
     """It is gone at once for every caller. A job removes what it held."""
-    space_for(services, caller, space_id)
+    space_for(services, caller, space_id, "DeleteMemory")
     job = new_job("delete_space", space_id)
 
     def writes() -> None:
         if not services.spaces.bury(space_id):
             raise no_such_space(space_id)
+        services.tokens.revoke_of_space(space_id)
         services.jobs.add(job)
 
     services.transact(writes)
@@ -146,7 +162,7 @@ def _changed_fields(services: Services, space: Space, changes: SpaceChanges) -> 
 
 
 def _view(services: Services, caller: Caller, space: Space) -> SpaceView:
-    listed = replace(readable(services, caller, space), session_only=False)
+    listed = replace(readable(services, caller, space, "ListMemoryRecords"), session_only=False)
     counts = Counts(
         artifacts=services.artifacts.count_by_status(space.memory_space_id),
         memories=services.memories.count_by_status(listed),

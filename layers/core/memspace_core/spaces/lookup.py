@@ -14,7 +14,7 @@ def space_for(
     services: Services,
     caller: Caller,
     space_id: str,
-    action: Action = "ListPrincipals",
+    action: Action,
     about: About = NOTHING,
     *,
     target: str | None = None,

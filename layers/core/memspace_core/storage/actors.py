@@ -3,12 +3,14 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from memspace_core.access.evaluation import Sieve
 from memspace_core.ids import digest
 from memspace_core.memory.message import Actor, Erasure, Session
 from memspace_core.memory.selection import Conversation
 from memspace_core.shapes import Position
 from memspace_core.storage.database import Database
 from memspace_core.storage.owned import OwnedRows
+from memspace_core.storage.sieves import sifted
 from memspace_core.storage.table import Table
 
 
@@ -29,8 +31,9 @@ class ActorStore(OwnedRows[Actor]):
     def of_epoch(self, epoch: str) -> Actor | None:
         return self._table.get({"epoch": epoch})
 
-    def page(self, space_id: str, after: Position | None, limit: int) -> list[Actor]:
-        return self._table.page({"space_id": space_id}, "actor_id", after, limit)
+    def page(self, space_id: str, sieve: Sieve, after: Position | None, limit: int) -> list[Actor]:
+        shown = sifted(self._table, {"space_id": space_id}, sieve, {"actor_id": "actor_id"})
+        return self._table.page(shown, "actor_id", after, limit)
 
     def touch(self, space_id: str, actor_id: str, moment: datetime, posted: int) -> Actor | None:
         """Write to the actor, so that the calling transaction can't cross with their erasure."""
@@ -70,7 +73,8 @@ class SessionStore(OwnedRows[Session]):
 
     def page(self, conversation: Conversation, after: Position | None, limit: int) -> list[Session]:
         live = {"epoch": conversation.epoch, "last_active_at": {"$gt": conversation.since}}
-        return self._table.page(live, "created_at", after, limit)
+        shown = sifted(self._table, live, conversation.sieve, {"session_id": "session_id"})
+        return self._table.page(shown, "created_at", after, limit)
 
 
 class ErasureStore:

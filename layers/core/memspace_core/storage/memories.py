@@ -4,16 +4,24 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, ClassVar, get_args
 
+from memspace_core.access.evaluation import Field
 from memspace_core.memory.memory import EXPIRED, Memory, Status
 from memspace_core.memory.selection import MemoryRow, Selection, Sort
 from memspace_core.shapes import Position
 from memspace_core.storage.database import Database, Document
 from memspace_core.storage.owned import OwnedRows
 from memspace_core.storage.queries import prefix_range
+from memspace_core.storage.sieves import sifted
 from memspace_core.storage.table import Table
 from memspace_core.times import now
 
 _SCAN = 2000
+_COLUMNS: dict[Field, str] = {
+    "namespace": "namespace",
+    "actor_id": "actor_id",
+    "session_id": "source.session_id",
+    "strategy_id": "memory_strategy_id",
+}
 
 
 class MemoryStore(OwnedRows[Memory]):
@@ -87,12 +95,8 @@ class MemoryStore(OwnedRows[Memory]):
         return self._table.update_all({"_id": {"$in": memory_ids}} | due, rejected)
 
     def _query(self, selection: Selection) -> Document:
-        parts = list(_conditions(selection))
-        if selection.allows is not None:
-            # Naming the allowed, not the denied, shuts out a namespace that appears meanwhile.
-            present = self._table.distinct("namespace", {"$and": parts})
-            parts.append({"namespace": {"$in": list(filter(selection.allows, present))}})
-        return {"$and": parts}
+        query = {"$and": list(_conditions(selection))}
+        return sifted(self._table, query, selection.sieve, _COLUMNS)
 
 
 def _conditions(selection: Selection) -> Iterator[Document]:

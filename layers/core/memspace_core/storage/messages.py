@@ -6,6 +6,7 @@ from memspace_core.memory.message import Message, Step
 from memspace_core.memory.selection import Conversation, MessageRow
 from memspace_core.storage.database import Database, Document, session
 from memspace_core.storage.owned import OwnedRows
+from memspace_core.storage.sieves import sifted
 from memspace_core.storage.table import Table
 
 # A message may be 400 kB, so a long list is read a little at a time.
@@ -27,17 +28,17 @@ class MessageStore(OwnedRows[Message]):
         return set(self._table.collection.distinct("_id", these, session=session()))
 
     def by_ids(self, conversation: Conversation, row_ids: Collection[str]) -> dict[str, Message]:
-        found = self._table.find(_query(conversation) | {"_id": {"$in": list(row_ids)}})
+        found = self._table.find(self._query(conversation) | {"_id": {"$in": list(row_ids)}})
         return {message.row_id: message for message in found}
 
     def in_order(self, conversation: Conversation, after: str = "") -> Iterator[Message]:
-        query = _query(conversation)
+        query = self._query(conversation)
         while batch := self._table.find(query | {"order": {"$gt": after}}, [("order", 1)], _BATCH):
             yield from batch
             after = batch[-1].order
 
     def before(self, conversation: Conversation, order: str, limit: int) -> list[Message]:
-        earlier = _query(conversation) | {"order": {"$lt": order}}
+        earlier = self._query(conversation) | {"order": {"$lt": order}}
         return self._table.find(earlier, [("order", -1)], limit)[::-1]
 
     def waiting(self, job_id: str, step: Step, limit: int) -> list[Message]:
@@ -53,7 +54,7 @@ class MessageStore(OwnedRows[Message]):
 
     def rows(self, conversation: Conversation, tag: str) -> Iterator[list[MessageRow]]:
         """In pages, newest first, with no cursor held between them."""
-        query = _query(conversation)
+        query = self._query(conversation)
         fields = ["session_id", "timestamp", "order", "terms", "vector", "vector_tag"]
         find = self._table.collection.find
         while page := list(find(query, fields, sort=[("order", -1)], limit=_SCAN)):
@@ -71,9 +72,8 @@ class MessageStore(OwnedRows[Message]):
                 return
             query["order"] = {"$lt": page[-1]["order"]}
 
-
-def _query(conversation: Conversation) -> Document:
-    query: Document = {"epoch": conversation.epoch, "created_at": {"$gt": conversation.since}}
-    if conversation.session_id is not None:
-        query["session_id"] = conversation.session_id
-    return query
+    def _query(self, conversation: Conversation) -> Document:
+        query: Document = {"epoch": conversation.epoch, "created_at": {"$gt": conversation.since}}
+        if conversation.session_id is not None:
+            query["session_id"] = conversation.session_id
+        return sifted(self._table, query, conversation.sieve, {"session_id": "session_id"})

@@ -25,8 +25,11 @@ class SpaceStore:
     def get_even_deleted(self, space_id: str) -> Space | None:
         return self._table.get({"_id": space_id})
 
-    def page(self, tenant: str, after: Position | None, limit: int) -> list[Space]:
-        return self._table.page({"tenant": tenant, "deleted": False}, "created_at", after, limit)
+    def page(
+        self, tenant: str, hidden: list[str], after: Position | None, limit: int
+    ) -> list[Space]:
+        shown = {"tenant": tenant, "deleted": False, "_id": {"$nin": hidden}}
+        return self._table.page(shown, "created_at", after, limit)
 
     def ids_of(self, tenant: str) -> list[str]:
         """Of deleted spaces too."""
