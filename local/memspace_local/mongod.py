@@ -111,6 +111,8 @@ def _command(binary: Path, folder: Path, port: int) -> list[str]:
         # Slow operations are logged whole, with the users' text that they hold.
         "--slowms=2000000000",
         "--setParameter=diagnosticDataCollectionEnabled=false",
+        # A worker that is killed in a transaction holds its rows until this has passed.
+        "--setParameter=transactionLifetimeLimitSeconds=20",
         # There is no other member to hand over to.
         "--setParameter=shutdownTimeoutMillisForSignaledShutdown=0",
     ]

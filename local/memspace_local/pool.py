@@ -4,6 +4,7 @@ import json
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,8 @@ class Pool:
         #: The most recently used is last, and is used next: it has the warmest caches.
         self._idle: list[Worker] = []
         self._loading = 0
-        self._waiting = 0
+        #: First come, first served: otherwise new callers could starve one until it timed out.
+        self._line: deque[object] = deque()
         self._closed = False
 
     def invoke(self, event: Any) -> Any:
@@ -78,20 +80,22 @@ class Pool:
     def _acquire(self, within: float | None) -> Worker:
         deadline = time.monotonic() + (within or 0)
         with self._changed:
-            self._waiting += 1
+            self._line.append(ticket := object())
             try:
                 while not self._closed:
                     self._drop_dead()
-                    if self._idle:
+                    if self._idle and self._line[0] is ticket:
                         return self._idle.pop()
                     # Whichever is ready first serves: the new worker, or a busy one that finishes.
-                    if self._loading < self._waiting and len(self._workers) < self._cap:
+                    short = self._loading + len(self._idle) < len(self._line)
+                    if short and len(self._workers) < self._cap:
                         self._start()
                     left = None if within is None else deadline - time.monotonic()
                     if not self._changed.wait(left) and within is not None:
                         raise TimedOut(within)
             finally:
-                self._waiting -= 1
+                self._line.remove(ticket)
+                self._changed.notify_all()
         raise InvocationFailed("Runtime.Stopped", "The server is stopping.")
 
     def _release(self, worker: Worker) -> None:

@@ -87,3 +87,23 @@ def test_workers_stop_at_the_cap_and_the_last_one_used_is_reused_and_kept(make_p
     assert still_running([a, b]) == {a, b}
     pool.tidy(idle_seconds=0)
     assert still_running([a, b]) == {a}
+
+
+def test_callers_are_served_in_the_order_that_they_came(make_pool, tmp_path):
+    pool, served = make_pool(), []
+
+    def call(number):
+        pool.invoke({"wait_for": str(tmp_path / f"{number}.go")})
+        served.append(number)
+
+    with ThreadPoolExecutor(6) as threads:
+        finish = occupy(pool, threads, tmp_path, "first")
+        for number in range(5):
+            threads.submit(call, number)
+            wait_for(lambda waiting=number + 1: len(pool._line) == waiting)
+        finish()
+        for number in range(5):
+            (tmp_path / f"{number}.go").touch()
+            wait_for(lambda done=number: done in served, "the next in line", seconds=20)
+
+    assert served == list(range(5))

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -104,6 +105,16 @@ def test_of_two_contradicting_approvals_at_once_only_the_later_stands(ana, calle
     old, new = ana.remember(OLD), ana.remember(NEW)
 
     together(before_writing, approval(ana, caller, old), approval(ana, caller, new))
+
+    assert (contents(ana.memories()), contents(ana.memories("superseded"))) == ([NEW], [OLD])
+
+
+def test_an_approval_planned_before_its_rivals_does_not_bring_it_back(ana, caller, before_writing):
+    old, new = ana.remember(OLD), ana.remember(NEW)
+    before_writing(approval(ana, caller, new))
+
+    with suppress(Conflict):
+        approval(ana, caller, old)()
 
     assert (contents(ana.memories()), contents(ana.memories("superseded"))) == ([NEW], [OLD])
 
