@@ -33,6 +33,7 @@ lock: $(READY)
 
 openapi: $(READY)
 	$(BIN)/python -m tests.api.openapi_file
+	MEMSPACE_WRITE_DOCS=1 $(BIN)/pytest -q tests/access/test_every_route.py -k table
 
 clean:
 	rm -rf .venv .venv-bench .build cdk.out

@@ -1,0 +1,245 @@
+"""Every route of the resolver, on every door. A new route fails here until it has a case."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from memspace_core import topology
+from memspace_core.access import authorization
+from memspace_core.access.actions import ACTIONS, WRITES
+from memspace_core.access.policy import KEYS
+from memspace_functions.api.app import MOUNTS, PUBLIC, app
+from memspace_local.gateway import rest_event
+from tests.support.people import Person
+from tests.support.policies import Role, actor_token, allow, mint, policy, token_for
+from tests.support.stack import invoke
+
+DOCS = Path(__file__).parents[2] / "docs" / "access.md"
+S = "/memory_spaces/<memory_space_id>"
+A, M = f"{S}/artifacts/<artifact_id>", f"{S}/memories/<memory_id>"
+DOORS = ("", "/iam", "/as/bo")
+#: All that an actor token gets from another actor's requests. None of it is that actor's.
+OPEN_TO_ACTORS = {
+    ("GET", "/whoami"),
+    ("GET", "/memory_spaces"),
+    ("GET", S),
+    ("POST", f"{S}/query"),
+    ("POST", f"{S}/records/query"),
+}
+
+
+class World:
+    """A space with one of everything, and a request on it for each route."""
+
+    def __init__(self, stack):
+        self.stack, self.space = stack, stack.space()
+        live, ana = self.space.live(), Person(self.space)
+        run = live.sync([{"id": 1}], partition={"region": "eu"})
+        posted = ana.post("Hello there.")
+        memory = ana.remember("Keeps bees.", session_id="s1")
+        self.ids = {
+            "memory_space_id": self.space.id,
+            "artifact_id": live.id,
+            "run_id": run["run_id"],
+            "partition_id": stack.listed(f"{live.path}/partitions")[0]["partition_id"],
+            "job_id": posted["job_id"],
+            "message_id": posted["message_ids"][0],
+            "memory_id": memory["memory_id"],
+            "actor_id": "ana",
+            "token_id": mint(stack, allow())["token_id"],
+            "principal_id": Role(stack, allow()).id,
+        }
+        self.cases = _cases(self.ids, live.created["source"], memory["memory_strategy_id"])
+
+    def requests(self):
+        """Each route, with its method, path, body and query."""
+        for (method, template), listed in self.cases.items():
+            path = re.sub(r"<(\w+)>", lambda name: self.ids[name[1]], template)
+            for given in listed if isinstance(listed, list) else [listed]:
+                body, query = (None, given) if method in ("GET", "DELETE") else (given, {})
+                yield (method, template), (method, path, body), query
+
+
+def _cases(ids, node, strategy_id):
+    """In an order in which an admin can run them all."""
+    who = {"actor_id": "ana", "session_id": "s1"}
+    scopes = [{"namespace": "/actor/ana/facts/"}, {"namespace_path": "/actor/ana/"}]
+    narrow = {"actor_id": "ana", "memory_strategy_id": strategy_id}
+    decision = {"memory_id": ids["memory_id"], "decision": "approve"}
+    role = f"arn:aws:iam::111122223333:role/{ids['token_id']}"
+    return {
+        ("GET", "/whoami"): {},
+        ("GET", "/integrations"): {},
+        ("GET", "/nodes"): {},
+        ("POST", "/memory_spaces"): {"name": "another", "description": "x" * 20},
+        ("GET", "/memory_spaces"): {},
+        ("GET", S): {},
+        ("PATCH", S): {"name": "renamed"},
+        ("GET", f"{S}/jobs"): {},
+        ("GET", f"{S}/jobs/<job_id>"): {},
+        ("POST", f"{S}/jobs/<job_id>/retry"): {},
+        ("POST", f"{S}/query"): {"query": "bees"},
+        ("POST", f"{S}/records/query"): {"artifact_id": ids["artifact_id"]},
+        ("POST", f"{S}/artifacts"): {"name": "notes", "origin": "FILE", "filename": "a.md"},
+        ("GET", f"{S}/artifacts"): {},
+        ("POST", f"{S}/artifacts/infer_embedding_strategy"): node,
+        ("POST", f"{S}/artifacts/validate_embedding_strategy"): node
+        | {"artifact_id": ids["artifact_id"]},
+        ("GET", A): {},
+        ("PATCH", A): {"name": "renamed"},
+        ("POST", f"{A}/upload"): {},
+        ("GET", f"{A}/chunks"): {},
+        ("GET", f"{A}/runs"): {},
+        ("GET", f"{A}/runs/<run_id>"): {},
+        ("GET", f"{A}/runs/<run_id>/changes"): {},
+        ("GET", f"{A}/partitions"): {},
+        ("POST", f"{A}/sync"): {"output": [{"id": 1}]},
+        ("POST", f"{A}/resync"): {},
+        ("DELETE", f"{A}/partitions/<partition_id>"): {},
+        ("DELETE", A): {},
+        ("POST", f"{S}/messages"): who | {"messages": [{"role": "user", "content": "Hi."}]},
+        ("GET", f"{S}/messages"): who,
+        ("POST", f"{S}/messages/search"): who | {"query": "hello"},
+        ("DELETE", f"{S}/messages/<message_id>"): who,
+        ("POST", f"{S}/memories"): who | {"content": "Sails.", "memory_type": "fact"},
+        ("GET", f"{S}/memories"): [who | narrow, *scopes],
+        ("POST", f"{S}/memories/search"): [
+            {"query": "bees"} | each for each in (*scopes, scopes[0] | narrow)
+        ],
+        ("POST", f"{S}/context"): who | {"query": "bees"},
+        ("GET", M): {},
+        ("GET", f"{M}/history"): {},
+        ("PATCH", M): {"content": "Keeps wasps."},
+        ("POST", f"{M}/approve"): {},
+        ("POST", f"{M}/reject"): {},
+        ("POST", f"{S}/memories/review"): {"decisions": [decision]},
+        ("DELETE", M): {},
+        ("GET", f"{S}/actors"): {},
+        ("GET", f"{S}/actors/<actor_id>/sessions"): {},
+        ("POST", "/tokens"): {"name": "x", "actor_id": "ana"}
+        | {"memory_space_id": ids["memory_space_id"]},
+        ("GET", "/tokens"): {},
+        ("DELETE", "/tokens/<token_id>"): {},
+        ("PUT", "/principals"): {"role_arn": role, "policy": policy(allow())},
+        ("GET", "/principals"): {},
+        ("DELETE", "/principals/<principal_id>"): {},
+        ("GET", "/audit"): {},
+        ("DELETE", f"{S}/actors/<actor_id>"): {},
+        ("DELETE", S): {},
+    }
+
+
+@pytest.fixture
+def world(stack):
+    return World(stack)
+
+
+def through(door, stack, *statements):
+    """A caller of this stack's tenant with this policy, on this door."""
+    if not door:
+        token = token_for(stack, *statements, tags={"userId": "bo"})
+        return lambda *request, **query: stack.call(*request, token=token, **query)
+    role = Role(stack, *statements, tags={"userId": "bo"}, user_id_from_path=True)
+    return lambda method, path, body, **query: role.call(method, door + path, body, **query)
+
+
+def test_every_route_has_a_case_and_only_known_paths_are_public(world):
+    routes = {(each.method, each.path) for each in app._static_routes + app._dynamic_routes}
+
+    assert {route for route in routes if route[1] not in PUBLIC} == set(world.cases)
+    assert set(PUBLIC) <= {"/health", "/openapi.json", "/console"}
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_no_route_answers_without_credentials(stack, world, door):
+    # Behind /iam and /as, not even an admin's token stands in for a signature.
+    nothing = {"Authorization": f"Bearer {stack.token}" if door else ""}
+    for route, (method, path, body), query in world.requests():
+        status, _ = stack.call(method, door + path, body, headers=nothing, **query)
+        assert status == 401, route
+    for mount in MOUNTS:
+        event = rest_event("GET", f"{door}{mount.prefix}/x", nothing, b"")
+        assert invoke("api", event)["statusCode"] in (401, 403), mount.prefix
+    assert topology.route_for(f"{door}/x").iam == bool(door)
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_no_route_shows_or_touches_another_tenants_things(stack, world, door):
+    stranger = stack.another_tenant()
+    call = through(door, stranger, allow()) if door else stranger.call
+    for route, request, query in world.requests():
+        status, answer = call(*request, **query)
+        if "<" in route[1] or route == ("POST", "/tokens"):
+            assert status == (403 if door and "principals" in route[1] else 404), route
+        elif route[1] == "/audit":
+            # Their own log has the ids that they have just tried.
+            assert world.space.id not in str(answer)
+        else:
+            assert not [name for name in world.ids.values() if f"'{name}'" in str(answer)], route
+    assert stack.ok("GET", world.space.path)["name"] == "operations"
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_every_route_is_denied_by_default(stack, world, door):
+    call = through(door, stack, allow("bedrock-agentcore:TagResource"))
+    for route, request, query in world.requests():
+        assert call(*request, **query)[0] == (200 if route[1] == "/whoami" else 403), route
+
+
+def test_another_actors_token_gets_nothing_of_this_actors(stack, world):
+    token = actor_token(world.space, "bo")
+    for route, request, query in world.requests():
+        status, answer = stack.call(*request, token=token, **query)
+        assert status == (200 if route in OPEN_TO_ACTORS else 403), route
+        assert not re.search(r"\bana\b|bees|Hello", str(answer)), route
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_a_policy_for_ones_own_gets_nothing_of_another_actors(stack, world, door):
+    own = {"StringEquals": {"memspace:actorId": "${aws:PrincipalTag/userId}"}}
+    call = through(door, stack, allow(**own))
+    for route, request, query in world.requests():
+        status, answer = call(*request, **query)
+        if route == ("POST", f"{S}/memories/review"):
+            assert answer["results"][0]["error"]["code"] == "forbidden"
+        else:
+            assert status == (200 if route[1] == "/whoami" else 403), route
+
+
+def test_the_docs_table_is_what_the_routes_ask_for(stack, world, monkeypatch):
+    asked, permits = {}, authorization.permits
+
+    def watched(caller, action, space_id, about):
+        keys = {key for key in KEYS if about.value_of(key)}
+        asked[route].setdefault(action, set()).update(keys)
+        return permits(caller, action, space_id, about)
+
+    monkeypatch.setattr(authorization, "permits", watched)
+    for route, request, query in world.requests():
+        asked.setdefault(route, {})
+        status, answer = stack.call(*request, **query)
+        # Past authorization, these find a job, an artifact and a memory in the wrong state.
+        assert status < 300 or request[1].endswith(("/retry", "/upload", "/reject")), answer
+        # Only a read may be sent with GET, and a DELETE is always in the audit log.
+        if route[0] != "POST":
+            assert bool(WRITES & asked[route].keys()) == (route[0] != "GET"), route
+
+    before, _, rest = DOCS.read_text().partition("<!-- routes -->\n")
+    written, _, after = rest.partition("<!-- /routes -->\n")
+    if os.environ.get("MEMSPACE_WRITE_DOCS"):
+        written = _table(asked)
+        DOCS.write_text(f"{before}<!-- routes -->\n{written}<!-- /routes -->\n{after}")
+    assert written == _table(asked), "run `make openapi`"
+
+
+def _table(asked):
+    lines = ["| Route | Action | Keys |", "|---|---|---|"]
+    for (method, path), actions in asked.items():
+        short = re.sub(r"<(\w+)>", r"{\1}", path.replace(A, "A").replace(M, "M").replace(S, "S"))
+        names = ", ".join(f"`{action}`" for action in actions) or "none"
+        keys = ", ".join(key for key in KEYS if any(key in each for each in actions.values()))
+        lines.append(f"| `{method} {short}` | {names} | {keys} |")
+    rest = [f"`{each}`" for each in ACTIONS if not any(each in used for used in asked.values())]
+    return "\n".join([*lines, "", f"A policy may also name {', '.join(rest)}.", ""])
