@@ -11,6 +11,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -19,14 +20,19 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from pytest import MonkeyPatch
 
 from bench.harness import deployment, print_table
 from bench.search_data import KEPT, kept_space, sync
 from bench.search_peers import Lance, Mem0
 from memspace_core.batches import batched
+from memspace_core.ids import new_id
+from memspace_core.search.cache import IndexCache
 from memspace_core.services import services
+from memspace_core.storage.schema import create_space_collection
 from tests.support.people import Person
 from tests.support.stack import Space, Stack
+from tests.support.vector_stage import VectorStage
 
 LOCAL = {"integration_type": "local", "account_id": "local"}
 #: The only conversations that any weight was chosen on.
@@ -63,7 +69,9 @@ def synced(stack: Stack, name: str, records: list[Any], **strategy: Any) -> Spac
     space = kept_space(stack, name, **LOCAL)
     for artifact in space.artifacts():
         stack.ok("DELETE", f"{space.path}/artifacts/{artifact['artifact_id']}")
-    sync(stack, space.live(**strategy).path, records)
+    stack.drain()
+    node = {"source": {"bot_id": "bench", "node_id": new_id("node")}}
+    sync(stack, space.live(create=node, **strategy).path, records)
     return space
 
 
@@ -98,6 +106,31 @@ def scifact(stack: Stack, folder: Path) -> Iterator[Row]:
     chat = [each["text"] for each in lines(folder.parent / "locomo" / "queries.jsonl")]
     noise = [bool(space.query(text, top_k=1, min_score=0.5)) for text in chat]
     yield ["LoCoMo's questions that score 0.5 or more on SciFact", _share(noise), ""]
+    with _as_if_too_large(space):
+        synced(stack, "scifact", records, fields_to_embed=["title", "text"])
+        yield ["SciFact by the database plan, on the stand-in", ours(), ""]
+        again = [space.query(claim, top_k=10) for claim in claims]
+    same = [
+        hit["primary_key"] in {each["primary_key"] for each in theirs}
+        for hits, theirs in zip(best, again, strict=True)
+        for hit in hits
+    ]
+    yield ["Top-ten hits that both plans give", _share(same), ""]
+
+
+@contextmanager
+def _as_if_too_large(space: Space) -> Iterator[None]:
+    """With no memory for an index, and a stand-in for DocumentDB that misses 1 vector in 100."""
+    database = services().database
+    with MonkeyPatch.context() as patch:
+        patch.setattr(database, "has_search_indexes", True)
+        patch.setattr(services(), "indexes", IndexCache(0))
+        VectorStage(database.handle).install(patch).misses_one_in = 100
+        create_space_collection(database, space.collection.name, space.created["dimensions"])
+        for vector in space.collection.find({"kind": "vector", "embedding": {"$exists": False}}):
+            array = np.frombuffer(vector["packed"], "<f4").tolist()
+            space.collection.update_one({"_id": vector["_id"]}, {"$set": {"embedding": array}})
+        yield
 
 
 def _share(outcomes: Sequence[bool]) -> str:

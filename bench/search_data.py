@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -81,9 +82,10 @@ def records(texts: list[str], first: int = 0) -> Iterator[dict[str, Any]]:
         yield {"id": f"r-{number:07d}", "text": text, "team": f"team-{number % TEAMS}"}
 
 
-def store_vectors(space: Space, some: Texts) -> None:
+def store_vectors(space: Space, some: Texts, *, as_arrays_too: bool = False) -> None:
     """A sync finds a text's vector by its hash, and so asks the model for none of these."""
-    store = VectorStore(services().database, space.created["collection_name"])
+    with patch.object(services().database, "has_search_indexes", as_arrays_too):
+        store = VectorStore(services().database, space.created["collection_name"])
     for start in range(0, len(some.texts), 1000):
         hashes = [text_hash(text) for text in some.texts[start : start + 1000]]
         store.add(hashes, some.vectors[start : start + 1000])
@@ -112,6 +114,7 @@ def filled_space(stack: Stack, corpus: Corpus, rows: int) -> tuple[Space, str]:
     """A space with this many records, and its artifact's path.
 
     The first block is synced by the real handlers. To save time, the others are written as rows.
+    A space of several blocks has its vectors as on DocumentDB, so that a scan has as much to read.
     """
     space = kept_space(stack, f"{rows} records")
     if not space.artifacts():
@@ -119,14 +122,14 @@ def filled_space(stack: Stack, corpus: Corpus, rows: int) -> tuple[Space, str]:
     artifact = space.artifact("inventory")
     if artifact.get()["sync_status"] != "synced":
         block = corpus.block(0, min(BLOCK, rows))
-        store_vectors(space, block)
+        store_vectors(space, block, as_arrays_too=rows > BLOCK)
         run = sync(stack, artifact.path, list(records(block.texts)), partition={"block": 0})
         assert run["embedded"] == 0, run
     writer = PartitionRows(services().database, space.collection.name, artifact.id, "", 0)
     written = space.collection.count_documents({"artifact_id": artifact.id, "partition_id": ""})
     for first in range(BLOCK + written // BLOCK * BLOCK, rows, BLOCK):
         block = corpus.block(first // BLOCK)
-        store_vectors(space, block)
+        store_vectors(space, block, as_arrays_too=True)
         missing = list(records(block.texts, first))[max(BLOCK + written - first, 0) :]
         for some in batched(missing, 2000):
             writer.insert(writer.encode(map(_entry, some)))

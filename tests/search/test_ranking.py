@@ -3,10 +3,12 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from memspace_core.search.filters import parse_filters
 from memspace_core.search.nearness import VectorBlock
 from memspace_core.search.ranking import rank
 from memspace_core.search.segment import IndexedRow, Probe, Segment
 from memspace_core.search.terms import terms
+from memspace_core.storage.queries import metadata_pairs
 
 
 def unit(vectors):
@@ -77,3 +79,36 @@ def test_every_row_comes_once_however_many_are_taken():
     (found,) = ranked(vectors, [Probe.of(None, vectors[0])], 5000)
 
     assert sorted(found) == list(range(3000))
+
+
+def test_a_segment_made_again_from_its_living_rows_ranks_and_filters_alike():
+    def packed(text):
+        return np.array(terms(text), "<u4").tobytes()
+
+    vectors = drawn("clustered", 6, 16)
+    values = ["eu", 7, True, "2026-01-05T02:00:00+02:00", ["eu", 7.5], None]
+    rows = [
+        IndexedRow(
+            f"r{n}",
+            f"a{n % 2}",
+            packed("heron " * n + "owl"),
+            0,
+            vectors[n].tobytes() if n != 2 else None,
+            metadata_pairs({"f": value}),
+            packed("heron owl owl owl" * (n % 2)),
+        )
+        for n, value in enumerate(values)
+    ]
+    before = Segment(rows, 16)
+    before.alive[0] = False
+    after = Segment(before.living_rows(), 16)
+
+    def found(segment, filters):
+        wanted = segment.alive & segment.columns.passing(parse_filters({"f": filters}, ["f"]))
+        part = segment.match(
+            Probe.of("heron owl", vectors[0]), wanted, segment.of_artifacts({"a1"})
+        )
+        return dict(rank([part], 2, "hybrid"))
+
+    for filters in ({"ne": "x"}, "eu", True, {"gte": 7}, "2026-01-05", {"exists": False}):
+        assert found(after, filters) == pytest.approx(found(before, filters)) != {}

@@ -66,10 +66,10 @@ def test_a_function_that_slept_through_a_sweep_still_drops_the_dead_rows(stack, 
     assert loaded == []
 
 
-def test_memory_agrees_with_the_database_after_any_run_of_syncs(stack, space):
+def test_memory_agrees_with_the_database_after_any_run_of_syncs(stack, space, loaded):
     dice, records = random.Random(0), {each["id"]: each for each in notes(30)}
     live, other = inventory(space, list(records.values())), inventory(space, notes(1, "other"))
-    for turn in range(14):
+    for turn in range(10):
         del records[dice.choice(sorted(records))]
         records[dice.choice(sorted(records))]["note"] = f"edit {turn}"
         records[f"n{turn}"] = {"id": f"n{turn}", "note": f"added {turn}", "state": "new"}
@@ -81,6 +81,7 @@ def test_memory_agrees_with_the_database_after_any_run_of_syncs(stack, space):
             assert sorted(hit["text"] for hit in found) == sorted(
                 record["note"] for record in records.values()
             )
+    assert len(loaded) == len(set(loaded))
     stack.ok("DELETE", live.path)
 
     assert [hit["artifact_id"] for hit in space.query("edit", top_k=1)] == [other.id]

@@ -5,6 +5,7 @@ syntax and limits. Like the real stage it gives no score, filters only afterward
 neighbour. Every other command goes to the real mongod.
 """
 
+from itertools import islice
 from zlib import crc32
 
 import numpy as np
@@ -34,6 +35,7 @@ class VectorStage:
         self.searches = []
         #: One vector in so many is never found. 0: none is missed.
         self.misses_one_in = 0
+        self._read = {}
 
     def install(self, monkeypatch):
         send = Connection.command
@@ -90,14 +92,22 @@ class VectorStage:
         _require((search["path"], search["similarity"]) == (path, "cosine"), "not as indexed")
         _require(_within(search.get("efSearch", 40), 1, 1000), "efSearch is 1 to 1,000")
         _require(_within(search["k"], 1, search.get("efSearch", 40)), "k is at most efSearch")
-        stored = [
-            each
-            for each in collection.find({path: {"$exists": True}}, [path])
-            if not self.misses_one_in or crc32(each["_id"].encode()) % self.misses_one_in
-        ]
-        for vector in (search["vector"], *(each[path] for each in stored)):
-            _require(isinstance(vector, list), "a vector is an array")
-            _require(len(vector) == options["dimensions"], "the index's dimensions")
-        vectors = np.array([each[path] for each in stored]).reshape(-1, options["dimensions"])
-        cosines = vectors @ np.array(search["vector"]) / np.linalg.norm(vectors, axis=1)
-        return [stored[place]["_id"] for place in np.argsort(-cosines)[: search["k"]]]
+        _require(isinstance(search["vector"], list), "a vector is an array")
+        _require(len(search["vector"]) == options["dimensions"], "the index's dimensions")
+        names, vectors = self._indexed(collection, path, options["dimensions"])
+        nearest = (names[place] for place in np.argsort(-(vectors @ np.array(search["vector"]))))
+        missed = self.misses_one_in
+        found = (name for name in nearest if not missed or crc32(name.encode()) % missed)
+        return list(islice(found, search["k"]))
+
+    def _indexed(self, collection, path, dimensions):
+        """Read again only when the collection has grown or shrunk."""
+        state = (collection.name, collection.estimated_document_count())
+        if state not in self._read:
+            stored = list(collection.find({path: {"$exists": True}}, [path]))
+            arrays = [each[path] for each in stored]
+            _require(all(type(a) is list and len(a) == dimensions for a in arrays), "stored arrays")
+            vectors = np.array(arrays).reshape(-1, dimensions)
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+            self._read = {state: ([each["_id"] for each in stored], vectors)}
+        return self._read[state]

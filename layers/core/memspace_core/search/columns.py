@@ -3,13 +3,13 @@
 import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
 from memspace_core.knowledge.fields import Scalar
-from memspace_core.search.filters import Condition, Filter, microseconds, prefix_end
+from memspace_core.search.filters import Condition, Filter, Group, microseconds, prefix_end
 from memspace_core.search.nearness import Flags
 
 #: A field `k`, its value `v`, and for a timestamp its instant `t`.
@@ -33,6 +33,10 @@ class _Ranks:
         self._ranks = np.array([places.get(value, -1) for value in values], dtype=np.int32)
         self.bytes = self._ranks.nbytes + sum(map(sys.getsizeof, self._ordered)) + 8 * len(places)
 
+    def values(self) -> Iterator[tuple[int, Any]]:
+        """Each with its place in the column."""
+        return ((at, self._ordered[r]) for at, r in enumerate(self._ranks.tolist()) if r >= 0)
+
     def compare(self, operator: str, bound: Any) -> Flags:
         find = bisect_right if operator in ("gt", "lte") else bisect_left
         edge = find(self._ordered, bound)
@@ -40,11 +44,20 @@ class _Ranks:
             return self._ranks >= edge
         return (self._ranks >= 0) & (self._ranks < edge)
 
-    def among(self, values: Iterable[Any]) -> Flags:
+    def among(self, values: Sequence[Any]) -> Flags:
+        places = [
+            place
+            for value in values
+            for place in range(
+                bisect_left(self._ordered, value), bisect_right(self._ordered, value)
+            )
+        ]
+        if len(places) == 1:
+            equal: Flags = self._ranks == places[0]
+            return equal
         # With a last place for rank -1.
         chosen = np.zeros(len(self._ordered) + 1, dtype=bool)
-        for value in values:
-            chosen[bisect_left(self._ordered, value) : bisect_right(self._ordered, value)] = True
+        chosen[places] = True
         return chosen.take(self._ranks)
 
 
@@ -62,6 +75,14 @@ class _Column:
         if any("t" in pair for pair in pairs):
             self._ranks["instant"] = _Ranks([pair.get("t") for pair in pairs])
         self.bytes = _COLUMN_BYTES + self.rows.nbytes + sum(r.bytes for r in self._ranks.values())
+
+    def pairs(self, field: str) -> Iterator[tuple[int, Pair]]:
+        """Each with its row."""
+        pairs: list[dict[str, Any]] = [{"k": field} for _ in range(len(self.rows))]
+        for kind, ranks in self._ranks.items():
+            for place, value in ranks.values():
+                pairs[place]["t" if kind == "instant" else "v"] = value
+        return zip(self.rows.tolist(), pairs, strict=True)
 
     def passing(self, tests: Mapping[str, Any]) -> Flags:
         if "in" in tests:
@@ -103,7 +124,16 @@ class Columns:
         self._columns = {name: _Column(*field) for name, field in fields.items()}
         self.bytes = sum(column.bytes for column in self._columns.values())
 
+    def unpacked(self) -> list[list[Pair]]:
+        metadata: list[list[Pair]] = [[] for _ in range(self._size)]
+        for field, column in self._columns.items():
+            for row, pair in column.pairs(field):
+                metadata[row].append(pair)
+        return metadata
+
     def passing(self, tree: Filter) -> Flags:
+        if isinstance(tree, Group) and tree.kind != "none" and len(tree.members) == 1:
+            return self.passing(tree.members[0])
         passed = np.zeros(self._size, dtype=bool)
         if isinstance(tree, Condition):
             if column := self._columns.get(tree.field):

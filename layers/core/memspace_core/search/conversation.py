@@ -110,7 +110,7 @@ class _Page:
         self.tells_time = segment.holding(_time_terms()) & asks_when
         self.dated, self.near_date = _dated(turns, question)
         brevity = np.exp(-self._matches.lengths / _SUBSTANTIAL_TERMS)
-        self.favour: Floats = 1 - (1 - _EMPTY) * brevity
+        self.favour: Floats = (1 - (1 - _EMPTY) * brevity).astype(np.float32)
         self._date_term = len(question.probe.terms)
 
     @property

@@ -15,6 +15,7 @@ Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Sketches = NDArray[np.uint64]
+Packed = bytes
 
 #: How vectors are stored.
 VECTOR_TYPE = np.dtype("<f4")
@@ -50,6 +51,13 @@ class VectorBlock:
     def is_sketched(self) -> bool:
         return self._sketches is not None
 
+    def unpacked(self) -> list[Packed | None]:
+        """What it was made from, to 16 bits."""
+        return [
+            (row / np.float32(_SCALE)).astype(VECTOR_TYPE).tobytes() if present else None
+            for row, present in zip(self._whole, self.present, strict=True)
+        ]
+
     def cosines(self, vector: Floats, rows: Integers) -> Floats:
         """From 0 to 1: to point away from the query is no worse than to be unrelated."""
         found = np.zeros(len(rows), dtype=np.float32)
@@ -67,7 +75,8 @@ class VectorBlock:
         differing = np.bitwise_count(sketches ^ query[:, None]).sum(axis=0, dtype=np.uint16)
         if len(differing) != len(rows):
             differing = differing.take(rows)
-        return _ceiling_by_difference(self._whole.shape[1]).take(differing)
+        ceilings: Floats = _ceiling_by_difference(self._whole.shape[1]).take(differing)
+        return ceilings
 
 
 def sketch(vectors: Floats) -> Sketches:

@@ -61,20 +61,16 @@ class Planner:
         self._load(min(LOAD_SECONDS, self.deadline.remaining / 4))
         if self.index.rows and not self.index.rows.unloaded:
             return Found("resident", list(self.index.rows.match(probe, scope)))
-        row_ids: list[str] = []
+        # Should time run out before anything better is found, these are what there is.
+        first: list[str] = []
         try:
             for row_id in self.reader.row_ids(scope, limit=NARROW_ROWS + 1):
-                row_ids.append(row_id)
+                first.append(row_id)
+            if len(first) > NARROW_ROWS:
+                return self._from_indexes(probe, scope, wanted) or self._exact(probe, scope)
         except OutOfTime:
-            return Found("narrow", [self._match_ids(row_ids, probe, scope)], approximate=True)
-        if len(row_ids) <= NARROW_ROWS:
-            return Found("narrow", [self._match_ids(row_ids, probe, scope)])
-        try:
-            if found := self._from_indexes(probe, scope, wanted):
-                return found
-        except OutOfTime:
-            return Found("database", [self._match_ids(row_ids, probe, scope)], approximate=True)
-        return self._exact(probe, scope)
+            return Found("narrow", [self._match_ids(first, probe, scope)], approximate=True)
+        return Found("narrow", [self._match_ids(first, probe, scope)])
 
     def _from_indexes(self, probe: Probe, scope: Scope, wanted: int) -> Found | None:
         if not self.reader.has_search_indexes:
@@ -100,6 +96,8 @@ class Planner:
                 if self.deadline.remaining <= 0:
                     raise OutOfTime
         except OutOfTime:
+            if not parts:
+                raise
             return Found("scan", parts, approximate=True)
         return Found("scan", parts)
 

@@ -1,12 +1,13 @@
 """Which rows hold which terms, and how often."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memspace_core.search.nearness import Floats, Integers
+from memspace_core.search.nearness import Floats, Integers, Packed
 
 Terms = NDArray[np.uint32]
 
@@ -35,13 +36,14 @@ class Postings:
             packed = [own * 2 + near for own, near in zip(packed, nearby, strict=True)]
         lengths = np.array([len(each) for each in packed], dtype=np.int64) // TERM_TYPE.itemsize
         self.lengths: Floats = lengths.astype(np.float32) * self._unit
-        pairs = np.frombuffer(b"".join(packed), dtype=TERM_TYPE).astype(np.uint64) << 32
+        pairs = np.frombuffer(b"".join(packed), dtype=TERM_TYPE).astype(np.uint64)
+        pairs <<= np.uint64(32)
         pairs |= np.repeat(np.arange(len(packed), dtype=np.uint64), lengths)
         pairs.sort()
         pairs, starts = _runs(pairs)
         self._counts = np.diff(starts).clip(max=255).astype(np.uint8)
         self._rows = (pairs & 0xFFFFFFFF).astype(np.min_scalar_type(len(packed)))
-        terms, starts = _runs(pairs >> 32)
+        terms, starts = _runs(pairs >> np.uint64(32))
         self._terms, self._starts = terms.astype(TERM_TYPE), starts.astype(np.uint32)
 
     @property
@@ -49,12 +51,28 @@ class Postings:
         arrays = (self.lengths, self._counts, self._rows, self._terms, self._starts)
         return sum(array.nbytes for array in arrays)
 
+    def unpacked(self) -> tuple[list[Packed], list[Packed]]:
+        """Each row's terms and nearby terms, such as would make these postings again."""
+        by_row = self._rows.argsort(kind="stable")
+        terms = self._terms.repeat(np.diff(self._starts)).take(by_row)
+        edges = self._rows.take(by_row).searchsorted(np.arange(len(self.lengths) + 1))
+
+        def split(counts: NDArray[np.uint8]) -> list[Packed]:
+            data = terms.repeat(counts).tobytes()
+            ends = np.append(0, counts.cumsum(dtype=np.int64)).take(edges) * TERM_TYPE.itemsize
+            return [data[start:end] for start, end in pairwise(ends.tolist())]
+
+        own, nearby = np.divmod(self._counts.take(by_row), round(1 / self._unit))
+        return split(own), split(nearby)
+
     def hits(self, terms: Terms) -> Hits:
-        starts = self._starts.take(self._terms.searchsorted(terms, "left"))
-        ends = self._starts.take(self._terms.searchsorted(terms, "right"))
-        held = (ends > starts).nonzero()[0]
-        starts, ends = starts.take(held), ends.take(held)
-        spans = [slice(0), *map(slice, starts.tolist(), ends.tolist())]
+        places = self._terms.searchsorted(terms if self._terms.size else [])
+        held = (self._terms.take(places, mode="clip") == terms[: len(places)]).nonzero()[0]
+        if not len(held):
+            return Hits(held, held, self.lengths[:0])
+        places = places.take(held)
+        starts, ends = self._starts.take(places), self._starts.take(places + 1)
+        spans = list(map(slice, starts.tolist(), ends.tolist()))
         return Hits(
             np.concatenate([self._rows[span] for span in spans], dtype=np.int64),
             held.repeat(ends - starts),

@@ -4,8 +4,6 @@ It is only a cache. Each request checks it against the space's version, and it c
 generations in which rows were born and died.
 """
 
-import math
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
@@ -21,8 +19,8 @@ from memspace_core.times import Deadline
 _UNPACKED_BYTES = 128 * MB
 _UNPACKED_ROW_BYTES = 300
 _UNPACKED_PAIR_BYTES = 350
-_MOST_ALIKE_SEGMENTS = 4
-_LARGE_SEGMENT_ROWS = 4096
+_MOST_SMALL_SEGMENTS = 3
+_LARGE_SEGMENT_ROWS = 8000
 
 
 class ResidentRows:
@@ -43,9 +41,10 @@ class ResidentRows:
         """Load a page, and more while there is time. False if all of it would not fit."""
         while self.unloaded:
             rows, taken = self._read(reader, until)
-            if rows:
-                self._segments.append(Segment(rows, self._dimensions, sketched=True))
+            self._add(rows)
+            del rows
             self._unloaded = self._unloaded[taken:].copy()
+            self._tidy()
             loaded = sum(len(segment.alive) for segment in self._segments)
             each = sum(segment.bytes for segment in self._segments) // max(loaded, 1)
             if not may_hold(self.bytes + each * self.unloaded):
@@ -59,7 +58,7 @@ class ResidentRows:
         taken = size = 0
         while taken < self.unloaded and size < _UNPACKED_BYTES:
             row_ids = [each.decode() for each in self._unloaded[taken : taken + PAGE_ROWS].tolist()]
-            page = sorted(reader.indexed(row_ids, with_metadata=True), key=lambda row: row.row_id)
+            page = reader.indexed(row_ids, with_metadata=True)
             rows += page
             taken += len(row_ids)
             size += sum(map(_unpacked_bytes, page))
@@ -87,26 +86,36 @@ class ResidentRows:
             places = segment.row_ids.searchsorted(died).clip(max=len(segment.alive) - 1)
             segment.alive[places[segment.row_ids[places] == died]] = False
         # A row that has died while it waited is passed over when its turn comes.
-        self._unloaded = np.unique(np.concatenate([self._unloaded, born, *self._unload_ragged()]))
+        self._unloaded = np.union1d(self._unloaded, born)
+        self._tidy()
 
     def _row_ids_of(self, artifact_ids: Collection[str]) -> NDArray[np.bytes_]:
         held = [s.row_ids[s.alive & s.of_artifacts(artifact_ids)] for s in self._segments]
         return np.concatenate([_packed([]), *held])
 
-    def _unload_ragged(self) -> list[NDArray[np.bytes_]]:
-        """Every sync leaves dead rows and a small segment. Theirs are loaded again as one."""
-        ragged = {each for each in self._segments if each.alive.sum() * 2 <= len(each.alive)}
-        by_size = defaultdict(list)
-        for segment in self._segments:
-            if len(segment.alive) < _LARGE_SEGMENT_ROWS:
-                by_size[int(math.log(len(segment.alive), 8))].append(segment)
-        ragged.update(*(alike for alike in by_size.values() if len(alike) > _MOST_ALIKE_SEGMENTS))
-        self._segments = [segment for segment in self._segments if segment not in ragged]
-        return [segment.row_ids[segment.alive] for segment in ragged]
+    def _add(self, rows: list[IndexedRow]) -> None:
+        if rows:
+            # In order, so that a row that dies is found by bisection.
+            rows.sort(key=lambda row: row.row_id)
+            self._segments.append(Segment(rows, self._dimensions, sketched=True))
+
+    def _tidy(self) -> None:
+        """Every sync leaves dead rows and a small segment, and each segment slows a query."""
+        self._segments = [each for each in self._segments if each.alive.any()]
+        for segment in list(self._segments):
+            if segment.alive.sum() * 2 <= len(segment.alive):
+                self._merge([segment])
+        small = [each for each in self._segments if len(each.alive) < _LARGE_SEGMENT_ROWS]
+        if len(small) > _MOST_SMALL_SEGMENTS:
+            self._merge(sorted(small, key=lambda each: len(each.alive))[:_MOST_SMALL_SEGMENTS])
+
+    def _merge(self, segments: list[Segment]) -> None:
+        self._add([row for segment in segments for row in segment.living_rows()])
+        self._segments = [each for each in self._segments if each not in segments]
 
 
 def _packed(row_ids: Collection[str]) -> NDArray[np.bytes_]:
-    """In order, as the database's index has them, and as a segment must to be searched by id."""
+    """In the order of the database's index."""
     return np.array(sorted(row_ids), dtype=np.bytes_)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -100,6 +101,21 @@ class Segment:
         self._vectors = VectorBlock([row.vector for row in rows], dimensions, sketched=sketched)
         self.bytes = self.columns.bytes + self._postings.bytes + self._vectors.bytes
         self.bytes += self.row_ids.nbytes + 16 * len(rows) + 100 * len(numbers)
+
+    def living_rows(self) -> list[IndexedRow]:
+        """To make another segment of, with no need to read them again."""
+        own_terms, nearby_terms = self._postings.unpacked()
+        rows = map(
+            IndexedRow,
+            [each.decode() for each in self.row_ids.tolist()],
+            [self.artifact_ids[number] for number in self.artifact_numbers.tolist()],
+            own_terms,
+            self._key_parts.tolist(),
+            self._vectors.unpacked(),
+            self.columns.unpacked(),
+            nearby_terms,
+        )
+        return list(compress(rows, self.alive))
 
     def of_artifacts(self, artifact_ids: Collection[str]) -> Flags:
         chosen = [name in artifact_ids for name in self.artifact_ids] if artifact_ids else []

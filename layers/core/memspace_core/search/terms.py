@@ -59,7 +59,9 @@ def keys_in(query: str) -> list[int]:
         for end in range(start + 1, min(start + _LONGEST_KEY_IN_WORDS, len(words)) + 1):
             span = " ".join(words[start:end])
             names.update((span, span.rstrip(",;.!?"), span.strip(_EDGE_PUNCTUATION)))
-    forms = {form for name in names for form in _with_arn_tail(name)} - STOP_WORDS
+    if "arn:" in folded:
+        names = {form for name in names for form in _with_arn_tail(name)}
+    forms = names - STOP_WORDS
     return [_key_term(form) for form in forms | {" ".join(words)}]
 
 

@@ -26,6 +26,7 @@ def _these(text_hashes: Collection[str]) -> Document:
 class VectorStore:
     def __init__(self, database: Database, name: str) -> None:
         self._collection = database[name]
+        self._is_indexed = database.has_search_indexes
 
     def reserve(self, text_hashes: Collection[str]) -> set[str]:
         """Those that have a vector, each now safe from removal for at least the grace period."""
@@ -37,9 +38,10 @@ class VectorStore:
         return kept
 
     def add(self, text_hashes: Sequence[str], vectors: Vectors) -> None:
-        # DocumentDB indexes only the array, and the packed form loads ten times faster.
+        # DocumentDB indexes only an array. The packed form is a third of its size, and quicker.
         documents = [
-            {"_id": name, "kind": "vector", "embedding": row.tolist(), "packed": row.tobytes()}
+            {"_id": name, "kind": "vector", "packed": row.tobytes()}
+            | ({"embedding": row.tolist()} if self._is_indexed else {})
             for name, row in zip(text_hashes, vectors.astype(VECTOR_TYPE), strict=True)
         ]
         try:
