@@ -6,6 +6,7 @@ from memspace_core.errors import MemspaceError
 from memspace_core.providers.local import fetch_model
 from memspace_local import programs
 from memspace_local.errors import LocalError
+from tests.support import chromium
 
 if __name__ == "__main__":
     try:
@@ -14,3 +15,4 @@ if __name__ == "__main__":
         fetch_model()
     except (LocalError, MemspaceError) as error:
         sys.exit(str(error))
+    chromium.prepare()

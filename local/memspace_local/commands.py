@@ -128,6 +128,9 @@ def serve(data: Path, port: int | None, config_file: Path | None, mongodb_uri: s
             with run_server(folder, config, port=port, mongodb_uri=mongodb_uri) as server:
                 click.echo(
                     f"memspace is ready at {server.connection.url}\n"
+                    # A browser sends no fragment, so the token is in no request's address.
+                    f"  Console             {server.connection.url}/console"
+                    f"#token={server.connection.token}\n"
                     f"  S3 and EventBridge  {server.aws.endpoint} "
                     f"(bucket {server.aws.bucket}, bus {server.aws.event_bus})\n"
                     f"  Token and keys      {folder.connection}\n"

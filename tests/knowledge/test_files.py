@@ -210,6 +210,15 @@ def test_an_odd_name_is_kept_whether_or_not_the_event_encodes_it(stack, space, n
     assert [(a["name"], a["sync_status"]) for a in space.artifacts()] == [(name, "synced")]
 
 
+def test_artifacts_are_listed_by_origin(stack, space):
+    space.add("guide.md", b"Hand the pager over on Mondays.")
+    live = {"origin": "NODE_RESULT", "embedding_strategy": {"strategy_type": "keyword"}}
+    stack.ok("POST", f"{space.path}/artifacts", {"name": "instances", **live})
+
+    assert [each["name"] for each in space.artifacts(origin="FILE")] == ["guide.md"]
+    assert [each["name"] for each in space.artifacts(origin="NODE_RESULT")] == ["instances"]
+
+
 def test_other_types_are_skipped_and_folders_are_no_artifacts(stack, space):
     space.put("diagrams/", b"")
     picture = space.add("diagrams/network.png", b"\x89PNG")

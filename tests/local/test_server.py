@@ -50,7 +50,7 @@ def test_the_connection_file_is_private_and_has_the_documented_keys(server):
         *("url", "token", "root_user_id", "region", "aws_endpoint", "aws_access_key_id"),
         *("aws_secret_access_key", "bucket", "event_bus", "mongodb_uri", "database"),
     }
-    assert server.token not in server.output
+    assert server.token not in server.output.replace(f"/console#token={server.token}", "")
     assert server.call("GET", "/memory_spaces", token="wrong")[0] == 401
 
 

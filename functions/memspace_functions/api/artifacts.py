@@ -5,7 +5,7 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Body, Query
 
 from memspace_core.knowledge import artifacts, contents, syncing
-from memspace_core.knowledge.artifact import ArtifactView, RunView, SyncStatus
+from memspace_core.knowledge.artifact import ArtifactView, Origin, RunView, SyncStatus
 from memspace_core.services import services
 from memspace_core.shapes import Page
 from memspace_functions.api.request import (
@@ -35,6 +35,7 @@ def create_artifact(
 @router.get(f"{SPACE}/artifacts", summary="List artifacts by name")
 def list_artifacts(
     memory_space_id: str,
+    origin: Origin | None = None,
     sync_status: SyncStatus | None = None,
     name_prefix: Annotated[str | None, Query(max_length=1024)] = None,
     limit: Limit = DEFAULT_LIMIT,
@@ -44,6 +45,7 @@ def list_artifacts(
         services(),
         router.caller,
         memory_space_id,
+        origin=origin,
         sync_status=sync_status,
         name_prefix=name_prefix,
         limit=limit,

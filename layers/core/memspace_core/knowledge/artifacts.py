@@ -152,6 +152,7 @@ def list_artifacts(
     caller: Caller,
     space_id: str,
     *,
+    origin: Origin | None,
     sync_status: SyncStatus | None,
     name_prefix: str | None,
     limit: int,
@@ -159,7 +160,7 @@ def list_artifacts(
 ) -> Page[ArtifactView]:
     space_for(services, caller, space_id, "ListArtifacts")
     after = read_token(next_token, 2)
-    found = services.artifacts.page(space_id, sync_status, name_prefix, after, limit)
+    found = services.artifacts.page(space_id, origin, sync_status, name_prefix, after, limit)
     items, token = paginate(found, limit, ArtifactView.of, lambda a: [a.name, a.artifact_id])
     return Page(items=items, next_token=token)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from memspace_core.knowledge.artifact import (
     Artifact,
+    Origin,
     Partition,
     Run,
     Source,
@@ -69,12 +70,15 @@ class ArtifactStore:
     def page(
         self,
         space_id: str,
+        origin: Origin | None,
         status: SyncStatus | None,
         name_prefix: str | None,
         after: Position | None,
         limit: int,
     ) -> list[Artifact]:
         query = _in_space(space_id) | (_with_status(status) if status else {})
+        if origin:
+            query["origin"] = origin
         if name_prefix:
             query["name"] = prefix_range(name_prefix)
         return self._table.page(query, "name", after, limit)

@@ -1,0 +1,1 @@
+"""The web console: static files, and the module that serves them."""

@@ -1,0 +1,82 @@
+"""Serves the console's files. They hold nothing of a tenant's, so they need no token."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from memspace_core.errors import NotFound
+from memspace_core.services import services
+from memspace_functions.api.doors import Event, Result
+
+PREFIX = "/console"
+STATIC = Path(__file__).with_name("static")
+#: Text only: the REST API has no binary media types.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+@dataclass(frozen=True)
+class _Assets:
+    #: A hash of them all. It is in each one's address, so a browser may keep them for good.
+    version: str
+    texts: dict[str, str]
+
+
+def answer(event: Event, _: LambdaContext) -> Result:
+    method, path = event["httpMethod"], event["path"].removeprefix(PREFIX)
+    if method not in ("GET", "HEAD"):
+        raise NotFound("The console answers only GET.")
+    assets = _assets()
+    if path in ("", "/"):
+        # Relative, so that it holds under any stage or domain.
+        folder = assets.version if path else f"{PREFIX[1:]}/{assets.version}"
+        page = (STATIC / "index.html").read_text(encoding="utf-8").replace("{assets}", folder)
+        return _found(page, "text/html", "no-store", _page_policy())
+    version, _slash, name = path[1:].partition("/")
+    if version != assets.version or name not in assets.texts:
+        raise NotFound("The console has no such file. It may have been upgraded: reload the page.")
+    kind = _TYPES[Path(name).suffix]
+    return _found(assets.texts[name], kind, "max-age=31536000, immutable", "default-src 'none'")
+
+
+@cache
+def _assets() -> _Assets:
+    texts = {
+        file.relative_to(STATIC).as_posix(): file.read_text(encoding="utf-8")
+        for file in sorted(STATIC.rglob("*"))
+        if file.suffix in _TYPES
+    }
+    return _Assets(hashlib.sha256(repr(texts).encode()).hexdigest()[:12], texts)
+
+
+def _page_policy() -> str:
+    # Signing calls nobody, and is the one sure way to learn where uploads will be sent.
+    bucket = urlsplit(services().bucket.presign("console").url)
+    directives = (
+        "default-src 'none'",
+        "script-src 'self'",
+        "style-src 'self'",
+        "img-src 'self'",
+        f"connect-src 'self' {bucket.scheme}://{bucket.netloc}",
+        "base-uri 'none'",
+        "form-action 'none'",
+        "frame-ancestors 'none'",
+        # With no policy allowed, the browser refuses to parse any string as markup.
+        "require-trusted-types-for 'script'",
+        "trusted-types 'none'",
+    )
+    return "; ".join(directives)
+
+
+def _found(text: str, kind: str, caching: str, policy: str) -> Result:
+    headers = {
+        "Content-Type": f"{kind}; charset=utf-8",
+        "Cache-Control": caching,
+        "Content-Security-Policy": policy,
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "no-referrer",
+    }
+    return {"statusCode": 200, "headers": headers, "body": text, "isBase64Encoded": False}

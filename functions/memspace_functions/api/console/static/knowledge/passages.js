@@ -1,0 +1,23 @@
+// A chunk's text, and the place that it can be cited by.
+
+import { button, h } from "../ui/dom.js";
+import { text } from "../ui/values.js";
+
+const LONG_CHARACTERS = 600;
+const LONG_LINES = 8;
+
+export function place({ locator, primary_key }) {
+  const parts = Object.entries(locator ?? {}).map(([kind, value]) =>
+    kind === "heading" ? value : `${kind} ${value}`);
+  return [...(primary_key == null ? [] : [text(primary_key)]), ...parts].join(" · ");
+}
+
+export function passage(content) {
+  const body = h("p", { class: "passage" }, content);
+  if (content.length <= LONG_CHARACTERS && content.split("\n").length <= LONG_LINES) return body;
+  body.classList.add("folded");
+  const toggle = button("Show all", () => {
+    toggle.textContent = body.classList.toggle("folded") ? "Show all" : "Show less";
+  }, { class: "text" });
+  return [body, toggle];
+}

@@ -1,0 +1,86 @@
+// Sends files to the bucket by presigned POST, a few at a time.
+
+import { ApiError, get, path, post } from "../api.js";
+import { button, fill, h } from "../ui/dom.js";
+import { toast } from "../ui/states.js";
+import { count } from "../ui/values.js";
+
+const AT_ONCE = 3;
+
+export class Uploads {
+  element = h("ul", { class: "card items uploads slot", "aria-label": "Uploads" });
+  #waiting = [];
+  #running = 0;
+  #space; #onSent;
+
+  constructor(space, onSent) {
+    this.#space = space;
+    this.#onSent = onSent;
+  }
+
+  /** `files` are {name, file}. */
+  add(files) {
+    for (const each of files) this.#queue(each, this.element.appendChild(h("li")));
+  }
+
+  #queue({ name, file }, row) {
+    const progress = h("progress", { max: 1, value: 0, "aria-label": `Upload of ${name}` });
+    fill(row, h("span", { class: "grow" }, name), progress);
+    this.#waiting.push({ name, file, row, progress });
+    if (this.#running < AT_ONCE) this.#work();
+  }
+
+  async #work() {
+    if (this.#running++ === 0) addEventListener("beforeunload", this.#warn);
+    for (let next; (next = this.#waiting.shift()); ) await this.#send(next);
+    if (--this.#running === 0) removeEventListener("beforeunload", this.#warn);
+  }
+
+  #warn = (event) => event.preventDefault();
+
+  async #send({ name, file, row, progress }) {
+    try {
+      const { upload } = await artifactFor(this.#space, name, file);
+      await transfer(upload, file, (share) => (progress.value = share));
+      row.remove();
+      this.#onSent();
+    } catch (error) {
+      if (!row.isConnected) toast(`${name} was not uploaded. ${error.message}`, "bad");
+      fill(row,
+        h("div", { class: "grow", role: "alert" }, name, h("p", { class: "remark bad" }, error.message)),
+        button("Try again", () => this.#queue({ name, file }, row), { class: "small" }),
+        button("Dismiss", () => row.remove(), { class: "small quiet" }));
+    }
+  }
+}
+
+async function artifactFor(space, name, file) {
+  const url = `${space.url}/artifacts`;
+  // In order of name, so the name itself comes before all that it is a prefix of.
+  const { items } = await get(url, { name_prefix: name, limit: 10 });
+  const same = items.find((each) => each.name === name && each.origin === "FILE");
+  if (same) return post(url + path`/${same.artifact_id}/upload`);
+  return post(url, { name, origin: "FILE", filename: file.name });
+}
+
+// Not fetch, which reports no progress of an upload.
+function transfer({ url, fields }, file, onProgress) {
+  const form = new FormData();
+  for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  form.append("file", file, "file");
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
+    request.onerror = () => reject(new ApiError("The bucket can't be reached from this browser."));
+    request.onload = () => (request.status < 300 ? resolve() : reject(refusal(request)));
+    request.open("POST", url);
+    request.send(form);
+  });
+}
+
+function refusal({ status, responseText }) {
+  const part = (tag) => responseText.match(`<${tag}>(.*?)</${tag}>`)?.[1];
+  const limit = part("MaxSizeAllowed");
+  if (limit) return new ApiError(`A file may be ${count(limit / 2 ** 20, "MB", "MB")} at most.`, status);
+  return new ApiError(`The bucket refused it: ${part("Message") ?? status}`, status);
+}

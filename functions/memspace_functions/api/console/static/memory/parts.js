@@ -1,0 +1,28 @@
+// The pieces of a memory and of a message that several pages show.
+
+import { h } from "../ui/dom.js";
+import { select } from "../ui/forms.js";
+import { icon } from "../ui/icons.js";
+import { ago, badge, gauge, mono, muted, words } from "../ui/values.js";
+
+const REVIEWED_TYPES = ["preference", "fact", "context", "reflection"];
+
+export const typeChoice = (onchange, others = []) =>
+  select([["", "Any type"], ...[...REVIEWED_TYPES, ...others].map((each) => [each, each])],
+    { "aria-label": "Type", onchange });
+
+export const flags = (memory) =>
+  memory.flags.map((flag) => h("span", { class: "badge bad" }, icon("flag"), words(flag)));
+
+export const byline = (space, memory) => [
+  badge(memory.memory_type),
+  h("a", { href: space.link("people", memory.actor_id) }, memory.actor_id),
+  gauge("confidence", memory.confidence),
+];
+
+export const message = (each) => [
+  h("p", { class: "byline" },
+    h("strong", {}, each.name ? `${each.name} (${each.role})` : each.role),
+    muted(mono(each.session_id)), ago(each.timestamp)),
+  h("p", { class: "passage" }, each.content),
+];

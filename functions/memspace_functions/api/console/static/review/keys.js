@@ -1,0 +1,39 @@
+// The review queue's keyboard.
+
+import { h } from "../ui/dom.js";
+import { approveSelected, rejectSelected } from "./bulk.js";
+
+const MOVES = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 };
+const COMMANDS = {
+  a: (queue) => queue.current?.approve(),
+  r: (queue) => queue.current?.reject(),
+  e: (queue) => queue.current?.edit(),
+  s: (queue) => queue.current?.showSource(),
+  x: (queue) => queue.current && queue.select([queue.current], !queue.current.box.checked),
+  X: (queue) => queue.select(queue.open, queue.selected.length < queue.open.length),
+  A: approveSelected,
+  R: rejectSelected,
+};
+const LEGEND = [
+  ["J K", "move"], ["A", "approve"], ["R", "reject"], ["E", "edit"], ["S", "source"], ["X", "select"],
+  ["⇧X", "select all"], ["⇧A", "approve selected"], ["⇧R", "reject selected"],
+];
+
+export const legend = () =>
+  h("p", { class: "legend" }, LEGEND.map(([keys, meaning]) =>
+    h("span", {}, keys.split(" ").map((key) => h("kbd", {}, key)), meaning)));
+
+export function listenForKeys(queue, signal) {
+  addEventListener("keydown", (event) => {
+    const typing = event.target.closest("dialog, textarea, select, input:not([type=checkbox])");
+    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+    // By Shift and not by case, so that Caps Lock does not turn one decision into many.
+    const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
+    const key = event.key.length === 1 ? letter : event.key;
+    if (!(key in MOVES || key in COMMANDS)) return;
+    event.preventDefault();
+    if (key in MOVES) queue.move(MOVES[key]);
+    // A key that is held down must not decide what nobody has read.
+    else if (!event.repeat) COMMANDS[key](queue);
+  }, { signal });
+}
