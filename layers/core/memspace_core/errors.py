@@ -37,6 +37,14 @@ class Conflict(MemspaceError):
     code = "conflict"
 
 
+class KeyReused(Conflict):
+    """An idempotency key came again with a different request."""
+
+
+class NoRoom(Conflict):
+    """A quota of the space's own is used up."""
+
+
 class Misconfigured(MemspaceError):
     """The deployment, not the request, is at fault."""
 

@@ -16,6 +16,7 @@ from memspace_core.storage.audit import AuditStore
 from memspace_core.storage.bucket import Bucket
 from memspace_core.storage.chores import ChoreStore
 from memspace_core.storage.database import Database
+from memspace_core.storage.events import EventStore
 from memspace_core.storage.history import HistoryStore
 from memspace_core.storage.jobs import JobStore, LeaseStore
 from memspace_core.storage.memories import MemoryStore
@@ -55,6 +56,7 @@ class Services:
         self.sessions = SessionStore(database)
         self.erasures = ErasureStore(database)
         self.messages = MessageStore(database)
+        self.events = EventStore(database)
         self.memories = MemoryStore(database)
         self.history = HistoryStore(database)
         self.bucket = Bucket(settings.bucket)

@@ -28,11 +28,11 @@ def list_jobs(
 
 
 def get_job(services: Services, caller: Caller, space_id: str, job_id: str) -> JobView:
-    return _view(_job_for(services, caller, space_id, job_id, "GetJob"))
+    return _view(job_for(services, caller, space_id, job_id, "GetJob"))
 
 
 def retry_job(services: Services, caller: Caller, space_id: str, job_id: str) -> JobView:
-    status = _job_for(services, caller, space_id, job_id, "RetryJob").status
+    status = job_for(services, caller, space_id, job_id, "RetryJob").status
 
     job = services.transact(lambda: runs.retry(services, job_id))
     if job is None:
@@ -41,7 +41,7 @@ def retry_job(services: Services, caller: Caller, space_id: str, job_id: str) ->
     return _view(job)
 
 
-def _job_for(services: Services, caller: Caller, space_id: str, job_id: str, action: Action) -> Job:
+def job_for(services: Services, caller: Caller, space_id: str, job_id: str, action: Action) -> Job:
     """A job on someone's messages is about that actor."""
     space = space_to_look_in(services, caller, space_id, action, job_id)
     job = services.jobs.get(job_id)

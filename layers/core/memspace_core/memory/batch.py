@@ -9,6 +9,7 @@ from typing import Any
 from memspace_core.jobs.work import Work
 from memspace_core.knowledge.masking import mask
 from memspace_core.memory import consolidation
+from memspace_core.memory.attributes import inherited
 from memspace_core.memory.drafting import extractor_of
 from memspace_core.memory.extractors.contract import Extractor, Turn
 from memspace_core.memory.lifecycle import Ledger
@@ -69,6 +70,7 @@ class Batch:
             "namespace": strategy.namespace(memory_type, self.actor.actor_id, self.session_id),
             "extractor": self.extractor.name,
             "stated_at": at.timestamp,
+            "metadata": inherited(at.metadata, strategy.metadata_keys, self.space.indexed_keys),
         }
 
     def propose(self, drafts: Sequence[Memory]) -> None:

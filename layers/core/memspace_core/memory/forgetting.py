@@ -115,6 +115,8 @@ def _expire(services: Services, space_ids: list[str], cutoff: datetime, deadline
                 services.history.delete_of(memory_id)
 
     expired = sum(services.messages.delete_aged(ids, cutoff) for ids in batches(services.messages))
+    for row_ids in batches(services.events):
+        services.events.delete_aged(row_ids, cutoff)
     for row_ids in batches(services.sessions):
         services.sessions.delete_aged(row_ids, cutoff)
     for row_ids in batches(services.memories):
@@ -125,6 +127,7 @@ def _expire(services: Services, space_ids: list[str], cutoff: datetime, deadline
 def _stores(services: Services) -> Mapping[str, OwnedRows[Any]]:
     return {
         "messages": services.messages,
+        "events": services.events,
         "memories": services.memories,
         "history": services.history,
         "sessions": services.sessions,

@@ -13,6 +13,7 @@ from memspace_core.access.evaluation import About
 from memspace_core.errors import Conflict, InvalidInput
 from memspace_core.memory import consolidation, policy
 from memspace_core.memory.actors import enrol
+from memspace_core.memory.attributes import AttributeTest, require_indexed
 from memspace_core.memory.drafting import draft, extractor_of, wordings
 from memspace_core.memory.lifecycle import AUTO_APPROVE, Ledger
 from memspace_core.memory.memory import (
@@ -125,6 +126,7 @@ def list_memories(
     wanted: MemoryFilter,
     limit: int,
     next_token: str | None,
+    metadata: tuple[AttributeTest, ...] = (),
 ) -> MemoryPage:
     about = About(
         namespace=wanted.namespace,
@@ -133,13 +135,15 @@ def list_memories(
         session_id=wanted.session_id,
         strategy_id=wanted.memory_strategy_id,
     )
-    _, named = memories_for(services, caller, space_id, "ListMemoryRecords", about)
+    space, named = memories_for(services, caller, space_id, "ListMemoryRecords", about)
+    require_indexed(space.indexed_keys, metadata)
     selection = replace(
         named,
         statuses=(wanted.status,),
         memory_types=(wanted.memory_type,) if wanted.memory_type else (),
         min_confidence=wanted.min_confidence,
         flagged=wanted.flagged,
+        metadata=metadata,
         # They wait for no reviewer, so they are listed only when asked for by their type.
         session_only=None if wanted.memory_type else False,
     )
@@ -163,6 +167,12 @@ def delete_memory(
     """With its vector and its history. What it superseded stays superseded."""
     space = space_to_look_in(services, caller, space_id, action, memory_id)
     memory = memory_for(services, caller, space, action, memory_id)
+    forget(services, memory, Deadline(REQUEST_SECONDS))
+
+
+def forget(services: Services, memory: Memory, deadline: Deadline) -> None:
+    """For a request that has been authorized."""
+    memory_id = memory.memory_id
 
     def plan(actor: Actor) -> Ledger:
         ledger = open_ledger(services, actor, [memory_id])
@@ -171,7 +181,7 @@ def delete_memory(
         ledger.delete(memory_id)
         return ledger
 
-    revise(services, memory.epoch, plan, Deadline(REQUEST_SECONDS))
+    revise(services, memory.epoch, plan, deadline)
 
 
 def judge_for(services: Services, space: Space, deadline: Deadline) -> consolidation.Judge:
@@ -192,11 +202,11 @@ def _place_for(
         strategy_id=fields["memory_strategy_id"],
     )
     authorize(services, caller, "BatchCreateMemoryRecords", space, about)
-    _require_wanted(space, new.memory_type)
+    require_wanted(space, new.memory_type)
     return space, fields
 
 
-def _require_wanted(space: Space, memory_type: MemoryType) -> None:
+def require_wanted(space: Space, memory_type: MemoryType) -> None:
     if not space.memory_settings.memory_enabled:
         raise Conflict("This space makes no new memories: memory_settings.memory_enabled is off.")
     if not space.memory_settings.wants(memory_type):

@@ -10,6 +10,7 @@ from pydantic import BaseModel, StringConstraints
 
 from memspace_core import limits
 from memspace_core.ids import digest
+from memspace_core.memory.attributes import Attribute
 
 MemoryType = Literal["preference", "fact", "context", "summary", "episode", "reflection"]
 Status = Literal["pending", "approved", "rejected", "superseded"]
@@ -24,6 +25,8 @@ REVIEW_PERIOD = timedelta(days=7)
 EXPIRED = "expired"
 #: The `extractor` of a memory that a caller wrote.
 MANUAL = "manual"
+#: The `extractor` of one written as a record, whose text is given back just as it came.
+VERBATIM = "record"
 
 
 class Source(BaseModel):
@@ -46,6 +49,7 @@ class MemoryView(BaseModel, defer_build=True):
     supersedes: list[str] = []
     superseded_by: str | None = None
     flags: list[str] = []
+    metadata: list[Attribute] = []
     source: Source = Source()
     extractor: str
     #: A summary or an episode that only its own session gets. It waits for no reviewer.

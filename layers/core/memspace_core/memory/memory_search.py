@@ -13,6 +13,7 @@ from memspace_core.access.caller import Caller
 from memspace_core.access.evaluation import About
 from memspace_core.errors import TooLarge
 from memspace_core.memory import namespaces
+from memspace_core.memory.attributes import AttributeTest, require_indexed
 from memspace_core.memory.embedding import embed, vector_tag
 from memspace_core.memory.memory import Memory, MemoryType, MemoryView
 from memspace_core.memory.selection import Selection
@@ -75,7 +76,11 @@ class FoundMemories(BaseModel):
 
 
 def search_memories(
-    services: Services, caller: Caller, space_id: str, request: MemoryQuery
+    services: Services,
+    caller: Caller,
+    space_id: str,
+    request: MemoryQuery,
+    metadata: tuple[AttributeTest, ...] = (),
 ) -> FoundMemories:
     deadline = Deadline(SEARCH_SECONDS)
     about = About(
@@ -85,8 +90,10 @@ def search_memories(
         strategy_id=request.memory_strategy_id,
     )
     space, named = memories_for(services, caller, space_id, "RetrieveMemoryRecords", about)
+    require_indexed(space.indexed_keys, metadata)
     selection = replace(
         named,
+        metadata=metadata,
         statuses=("approved",),
         memory_types=(request.memory_type,) if request.memory_type else (),
     )

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from memspace_core import limits
+from memspace_core.memory.attributes import Attribute
 from memspace_core.memory.namespaces import Segment
 from memspace_core.shapes import Request
 from memspace_core.times import in_utc
@@ -74,12 +75,20 @@ class Message(MessageView):
     step: Step = "embed"
     #: False if memory was off when it came, so that turning it on draws nothing from it.
     remember: bool = True
+    #: The event that it came in, its place in that, and its metadata. Empty if posted natively.
+    event_id: str = ""
+    event_part: int = 0
+    metadata: list[Attribute] = []
     terms: bytes = b""
     vector: bytes | None = None
     vector_tag: str | None = None
 
     def view(self) -> MessageView:
         return MessageView.model_validate(dict(self))
+
+
+def order_of(said: datetime, place: int) -> str:
+    return f"{in_utc(said).isoformat(timespec='milliseconds')}|{place:012}"
 
 
 class ActorView(BaseModel, defer_build=True):

@@ -12,7 +12,15 @@ from memspace_core.ids import digest, new_id
 from memspace_core.jobs.dispatch import wake
 from memspace_core.jobs.job import Job, Progress, new_job
 from memspace_core.memory.actors import enrol
-from memspace_core.memory.message import STEPS, Actor, Message, MessageView, NewMessage, NewMessages
+from memspace_core.memory.message import (
+    STEPS,
+    Actor,
+    Message,
+    MessageView,
+    NewMessage,
+    NewMessages,
+    order_of,
+)
 from memspace_core.memory.message_search import message_terms
 from memspace_core.memory.visibility import conversation_for
 from memspace_core.services import Services
@@ -47,24 +55,31 @@ def post_messages(
 
     def writes() -> Job | None:
         actor = enrol(services, space_id, new.actor_id, posted=len(distinct))
-        job = new_job("extract_memories", space_id, subject=actor.epoch)
-        shared = {"job_id": job.job_id, "remember": space.memory_settings.memory_enabled}
+        remember = space.memory_settings.memory_enabled
         messages = [
-            _stored(actor, new.session_id, name, each, place, terms=terms[name], **shared)
+            stored_message(
+                actor, new.session_id, name, each, place, terms=terms[name], remember=remember
+            )
             for place, (name, each) in enumerate(distinct.items(), actor.posted - len(distinct))
         ]
-        held = services.messages.held([message.row_id for message in messages])
-        if not (fresh := [message for message in messages if message.row_id not in held]):
-            return None
-        services.messages.add(fresh)
-        services.sessions.touch(actor, new.session_id, actor.last_active_at)
-        job.progress = Progress(total=len(fresh) * (len(STEPS) - 1))
-        services.jobs.add(job)
-        return job
+        return add_messages(services, actor, messages)
 
     if job := services.transact(writes):
         wake(services, job)
     return Accepted(message_ids=message_ids, job_id=job.job_id if job else None)
+
+
+def add_messages(services: Services, actor: Actor, messages: list[Message]) -> Job | None:
+    """In the transaction that enrolled the actor. Stores those of one session that are new."""
+    held = services.messages.held([each.row_id for each in messages]) if messages else set()
+    if not (fresh := [message for message in messages if message.row_id not in held]):
+        return None
+    job = new_job("extract_memories", actor.space_id, subject=actor.epoch)
+    job.progress = Progress(total=len(fresh) * (len(STEPS) - 1))
+    services.messages.add([each.model_copy(update={"job_id": job.job_id}) for each in fresh])
+    services.sessions.touch(actor, fresh[0].session_id, actor.last_active_at)
+    services.jobs.add(job)
+    return job
 
 
 def list_messages(
@@ -97,11 +112,16 @@ def delete_message(
     _, conversation = conversation_for(
         services, caller, space_id, "DeleteEvent", actor_id, session_id
     )
-    if not services.messages.delete([digest(conversation.epoch, session_id, message_id)]):
-        raise NotFound(f"There is no message '{message_id}' in this session.")
+
+    def writes() -> None:
+        if not services.messages.delete([digest(conversation.epoch, session_id, message_id)]):
+            raise NotFound(f"There is no message '{message_id}' in this session.")
+        services.events.drop_part(conversation, message_id)
+
+    services.transact(writes)
 
 
-def _stored(
+def stored_message(
     actor: Actor, session_id: str, message_id: str, new: NewMessage, place: int, **fields: object
 ) -> Message:
     said = new.timestamp or actor.last_active_at
@@ -109,6 +129,7 @@ def _stored(
         {
             **dict(new),
             **fields,
+            "job_id": "",
             "row_id": digest(actor.epoch, session_id, message_id),
             "message_id": message_id,
             "space_id": actor.space_id,
@@ -118,7 +139,7 @@ def _stored(
             "timestamp": in_utc(said),
             "utc_offset_seconds": int((said.utcoffset() or timedelta()).total_seconds()),
             "place": place,
-            "order": f"{in_utc(said).isoformat(timespec='milliseconds')}|{place:012}",
+            "order": order_of(said, place),
             "created_at": actor.last_active_at,
         }
     )

@@ -107,7 +107,7 @@ def _keep_summary(
         summary.stated_at = running.stated_at + timedelta(milliseconds=1)
     approves = settings.approves(summary)
     if running and (running.status == "pending" or approves):
-        kept = ("source", "extractor", "stated_at", "stated_place", *wording)
+        kept = ("source", "extractor", "stated_at", "stated_place", "metadata", *wording)
         fields = {name: getattr(summary, name) for name in kept}
         if running.status == "pending":
             fields |= _for_its_session(batch)

@@ -62,6 +62,10 @@ class NewStrategy(Request):
     reflection_namespace_template: Template | None = None
     #: To rename a strategy and keep its id. Otherwise the id follows from the name.
     memory_strategy_id: str | None = None
+    #: The keys of an event's metadata that memories drawn from it take with them.
+    metadata_keys: list[Annotated[str, StringConstraints(min_length=1, max_length=128)]] = Field(
+        default=[], max_length=40
+    )
 
     @model_validator(mode="after")
     def _reflections_sit_above_episodes(self) -> Self:
@@ -83,6 +87,7 @@ class Strategy(BaseModel):
     type: StrategyType
     namespace_template: str
     reflection_namespace_template: str | None = None
+    metadata_keys: list[str] = []
 
     def template_for(self, memory_type: MemoryType) -> str:
         above = self.reflection_namespace_template if memory_type == "reflection" else None
@@ -141,6 +146,7 @@ def complete(space_id: str, new: NewStrategy, strategy_id: str | None = None) ->
         type=new.type,
         namespace_template=template,
         reflection_namespace_template=above if new.type == "episodic" else None,
+        metadata_keys=new.metadata_keys,
     )
 
 

@@ -5,11 +5,14 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from memspace_core.access.evaluation import Sieve
+from memspace_core.memory.attributes import AttributeTest
 from memspace_core.memory.memory import MemoryType, Status
 
 Sort = Literal[
     "created_at", "-created_at", "confidence", "-confidence", "updated_at", "-updated_at"
 ]
+#: As a `memory_strategy_id`, it selects the memories that have none.
+NO_STRATEGY = "none"
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Selection:
     counted: bool | None = None
     min_confidence: float | None = None
     flagged: bool | None = None
+    metadata: tuple[AttributeTest, ...] = ()
 
 
 @dataclass(frozen=True)

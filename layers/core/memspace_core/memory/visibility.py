@@ -81,9 +81,15 @@ def conversation_for(
         checked("session_id", session_id)
     about = About(actor_id=actor_id, session_id=session_id)
     space = space_for(services, caller, space_id, action, about)
-    since = space.memory_settings.messages_since(now())
     rule = () if session_id else sieve(caller.grants, action, space_id, actor_id)
-    return space, Conversation(_epoch(services, space, actor_id), since, session_id, rule)
+    theirs = conversation_of(services, space, actor_id)
+    return space, replace(theirs, session_id=session_id, sieve=rule)
+
+
+def conversation_of(services: Services, space: Space, actor_id: str) -> Conversation:
+    """For a request that has been authorized."""
+    since = space.memory_settings.messages_since(now())
+    return Conversation(_epoch(services, space, actor_id), since)
 
 
 def checked(field: str, text: str) -> str:

@@ -4,11 +4,12 @@ import re
 import secrets
 import string
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, StringConstraints
 
 from memspace_core.config import IntegrationType
+from memspace_core.memory.attributes import IndexedKey
 from memspace_core.memory.policy import MemorySettings, NewStrategies, Strategy
 from memspace_core.shapes import Request
 
@@ -51,6 +52,10 @@ class _SpaceFacts(BaseModel):
     mask_credentials: bool
     memory_settings: MemorySettings = MemorySettings()
     memory_strategies: list[Strategy] = []
+    #: The metadata that AgentCore's clients can filter memories by.
+    indexed_keys: list[IndexedKey] = []
+    #: What those clients have asked for that was accepted, and is not acted on.
+    not_applied: list[str] = []
     created_at: datetime
     updated_at: datetime
 
@@ -60,6 +65,9 @@ class Space(_SpaceFacts):
     #: Raised whenever what a search would see changes.
     version: int = 0
     deleted: bool = False
+    #: AgentCore's settings, kept to be given back, and digests of the tokens of its last changes.
+    declared: dict[str, Any] = {}
+    client_tokens: list[str] = []
 
 
 class Counts(BaseModel):

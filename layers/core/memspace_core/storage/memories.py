@@ -6,8 +6,9 @@ from typing import Any, ClassVar, get_args
 
 from memspace_core.access.evaluation import Field
 from memspace_core.memory.memory import EXPIRED, Memory, Status
-from memspace_core.memory.selection import MemoryRow, Selection, Sort
+from memspace_core.memory.selection import NO_STRATEGY, MemoryRow, Selection, Sort
 from memspace_core.shapes import Position
+from memspace_core.storage.attributes import memory_attribute_query
 from memspace_core.storage.database import Database, Document
 from memspace_core.storage.owned import OwnedRows
 from memspace_core.storage.queries import prefix_range
@@ -104,7 +105,6 @@ def _conditions(selection: Selection) -> Iterator[Document]:
         "space_id": selection.space_id,
         "epoch": selection.epoch,
         "source.session_id": selection.session_id,
-        "memory_strategy_id": selection.memory_strategy_id,
         "session_only": selection.session_only,
         "counted": selection.counted,
     }
@@ -116,6 +116,9 @@ def _conditions(selection: Selection) -> Iterator[Document]:
         "fingerprints": selection.fingerprints,
     }
     yield from ({name: {"$in": list(each)}} for name, each in among.items() if each is not None)
+    yield from map(memory_attribute_query, selection.metadata)
+    if (strategy_id := selection.memory_strategy_id) is not None:
+        yield {"memory_strategy_id": None if strategy_id == NO_STRATEGY else strategy_id}
     if selection.erased:
         yield {"epoch": {"$nin": list(selection.erased)}}
     if selection.namespace_path is not None:

@@ -41,6 +41,17 @@ class MessageStore(OwnedRows[Message]):
         earlier = self._query(conversation) | {"order": {"$lt": order}}
         return self._table.find(earlier, [("order", -1)], limit)[::-1]
 
+    def native(self, conversation: Conversation, before: str, limit: int) -> list[Message]:
+        """Those that came in no event, newest first."""
+        earlier = self._query(conversation) | {"event_id": "", "order": {"$lt": before}}
+        return self._table.find(earlier, [("order", -1)], limit)
+
+    def get_native(self, conversation: Conversation, row_id: str) -> Message | None:
+        return self._table.get(self._query(conversation) | {"event_id": "", "_id": row_id})
+
+    def unfinished(self, job_id: str) -> list[Message]:
+        return self._table.find({"job_id": job_id, "step": {"$ne": "done"}}, [("order", 1)])
+
     def waiting(self, job_id: str, step: Step, limit: int) -> list[Message]:
         return self._table.find({"job_id": job_id, "step": step}, [("order", 1)], limit)
 

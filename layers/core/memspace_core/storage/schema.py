@@ -72,7 +72,13 @@ _SHARED = {
     "messages": [
         _index("epoch", "order"),
         _index("epoch", "session_id", "order"),
+        _index("epoch", "session_id", "event_id", "order"),
         _index("job_id", "step", "order"),
+        _index("space_id", "created_at"),
+    ],
+    "events": [
+        _index("epoch", "session_id", "order"),
+        _index("epoch", "session_id", "line", "order"),
         _index("space_id", "created_at"),
     ],
     "memories": [

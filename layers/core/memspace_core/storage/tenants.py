@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from memspace_core.access.caller import Tenant
-from memspace_core.errors import Conflict
+from memspace_core.errors import KeyReused
 from memspace_core.ids import digest
 from memspace_core.storage.database import Database
 from memspace_core.storage.table import Table
@@ -48,5 +48,5 @@ class TenantStore:
         self._claims.add(claim)
         first = self._claims.get({"_id": claim.claim_id}) or claim
         if first.request != claim.request:
-            raise Conflict("This Idempotency-Key was used with a different request.")
+            raise KeyReused("This Idempotency-Key was used with a different request.")
         return first.created_id

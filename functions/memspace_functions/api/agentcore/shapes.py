@@ -1,0 +1,118 @@
+"""What the requests of both services have in common. The bounds are those of botocore's models."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StringConstraints,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from memspace_core.times import as_instant
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LAST_SECOND = (datetime(3000, 1, 1, tzinfo=UTC) - _EPOCH).total_seconds()
+
+PLAIN = r"[a-zA-Z0-9\s._:/=+@-]*"
+SPACE_ID = r"[a-zA-Z][a-zA-Z0-9_-]{0,99}-[a-zA-Z0-9]{10}"
+
+
+class Shape(BaseModel):
+    # A field from a later version of the protocol is refused, so that it is never ignored.
+    model_config = ConfigDict(
+        extra="forbid", strict=True, alias_generator=to_camel, defer_build=True
+    )
+
+    def sent(self) -> dict[str, Any]:
+        return self.model_dump(by_alias=True, exclude_none=True)
+
+
+class Choice(Shape):
+    """A union: exactly one of its fields is given."""
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if len(self._given()) != 1:
+            names = ", ".join(map(to_camel, type(self).model_fields))
+            raise ValueError(f"give exactly one of {names}")
+        return self
+
+    @property
+    def chosen(self) -> str:
+        return self._given()[0]
+
+    def _given(self) -> list[str]:
+        fields = type(self).model_fields
+        return [
+            name
+            for name in self.model_fields_set
+            # Null is a value that a document can have.
+            if getattr(self, name) is not None or fields[name].annotation is Any
+        ]
+
+
+def text(least: int | None, most: int | None, pattern: str | None = None) -> StringConstraints:
+    return StringConstraints(
+        min_length=least, max_length=most, pattern=pattern and f"^(?:{pattern})$"
+    )
+
+
+def sized(least: int | None, most: int | None) -> Any:
+    return Field(min_length=least, max_length=most)
+
+
+def _instant(value: object) -> datetime:
+    """To the millisecond, which is all that the database keeps."""
+    if isinstance(value, str) and (written := as_instant(value)):
+        value = written.timestamp()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError("give a time in seconds since 1970")
+    if not 0 <= value < _LAST_SECOND:
+        raise ValueError("is not between the years 1970 and 2999; it counts seconds")
+    return _EPOCH + timedelta(milliseconds=round(value * 1_000_000) // 1000)
+
+
+Instant = Annotated[datetime, PlainValidator(_instant), WithJsonSchema({"type": "number"})]
+MetadataKey = Annotated[str, text(1, 128, PLAIN)]
+PageSize = Annotated[int, Field(ge=1, le=100)]
+#: The data plane takes an ARN as well.
+MemoryRef = Annotated[
+    str,
+    text(
+        12,
+        None,
+        rf"(arn:(aws|aws-cn|aws-us-gov):bedrock-agentcore:[a-z0-9-]+:[0-9]{{12}}:memory/)?{SPACE_ID}",
+    ),
+    AfterValidator(lambda ref: ref.rpartition("/")[2]),
+]
+
+
+class InMemory(Shape):
+    memory_id: MemoryRef
+
+
+class Paged(Shape):
+    max_results: PageSize = 20
+    next_token: str | None = None
+
+
+class RecordExpiry(Choice):
+    record_expiry_duration_days: Annotated[int, Field(ge=31)] | None = None
+    action: Literal["REMOVE"] | None = None
+
+    @model_validator(mode="after")
+    def _asks_for_none(self) -> Self:
+        # A retention limit that is accepted and not kept is worse than one that is refused.
+        if self.record_expiry_duration_days is not None:
+            raise ValueError(
+                "approved memories never expire in memspace. Leave this out, and delete records "
+                "when their time is up"
+            )
+        return self

@@ -1,0 +1,19 @@
+"""Tests of typed metadata, as queries."""
+
+from memspace_core.memory.attributes import OWN_TIMES, AttributeTest
+from memspace_core.storage.database import Document
+
+
+def attribute_query(test: AttributeTest) -> Document:
+    if test.kind is not None:
+        tested = {test.kind: {f"${test.operator}": test.value}}
+        return {"metadata": {"$elemMatch": {"key": test.key, **tested}}}
+    return {"metadata.key": {"$eq" if test.operator == "exists" else "$ne": test.key}}
+
+
+def memory_attribute_query(test: AttributeTest) -> Document:
+    if (column := OWN_TIMES.get(test.key)) is None:
+        return attribute_query(test)
+    if test.kind is None:
+        return {column: {"$exists": test.operator == "exists"}}
+    return {column: {f"${test.operator}": test.value}}

@@ -1,0 +1,98 @@
+"""Events. A payload may be megabytes, so events are found first and their payloads read after."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from memspace_core.ids import digest
+from memspace_core.limits import MB
+from memspace_core.memory.attributes import AttributeTest
+from memspace_core.memory.event import Event, Fork, Stretch
+from memspace_core.memory.selection import Conversation
+from memspace_core.storage.attributes import attribute_query
+from memspace_core.storage.database import Database, Document
+from memspace_core.storage.owned import OwnedRows
+from memspace_core.storage.table import Table
+
+_READ_BYTES = 5 * MB
+# Half of what DocumentDB allows in a transaction.
+_DELETE_BYTES = 16 * MB
+
+
+class EventStore(OwnedRows[Event]):
+    def __init__(self, database: Database) -> None:
+        super().__init__(Table(database, "events", Event, "row_id"))
+
+    def add(self, event: Event) -> None:
+        self._table.put(event)
+
+    def get(self, conversation: Conversation, suffix: str) -> Event | None:
+        row_id = digest(conversation.epoch, conversation.session_id, suffix)
+        return self._table.get(_query(conversation) | {"_id": row_id})
+
+    def any_in(self, conversation: Conversation) -> bool:
+        return self._table.collection.find_one(_query(conversation), ["_id"]) is not None
+
+    def fork_of(self, conversation: Conversation, line: str) -> Fork | None:
+        event = self._table.get(_query(conversation) | {"line": line}, [("order", -1)])
+        return event.fork if event else None
+
+    def newest(
+        self,
+        conversation: Conversation,
+        stretches: Sequence[Stretch],
+        tests: Iterable[AttributeTest],
+        before: str,
+        limit: int,
+    ) -> list[Event]:
+        """Without their payloads. No stretches: of every branch."""
+        parts = [_query(conversation), {"order": {"$lt": before}}, *map(attribute_query, tests)]
+        if stretches:
+            either = [
+                {"line": line} | ({"order": {"$lte": until}} if until else {})
+                for line, until in stretches
+            ]
+            parts.append({"$or": either})
+        found = self._table.collection.find(
+            {"$and": parts}, {"parts": False}, sort=[("order", -1)], limit=limit
+        )
+        return [Event.model_validate(row | {"row_id": row["_id"]}) for row in found]
+
+    def with_payloads(self, events: Sequence[Event]) -> Iterator[Event]:
+        """In the same order, a few megabytes at a time. One deleted meanwhile is left out."""
+        while events:
+            count = _fitting((each.size for each in events), _READ_BYTES)
+            group, events = events[:count], events[count:]
+            wanted = {"_id": {"$in": [each.row_id for each in group if not each.parts]}}
+            whole = {each.row_id: each for each in self._table.find(wanted)}
+            for each in group:
+                if found := each if each.parts else whole.get(each.row_id):
+                    yield found
+
+    def drop_part(self, conversation: Conversation, message_id: str) -> None:
+        """So that the text of a deleted message is not left in the payload that it came in."""
+        holder = _query(conversation) | {"parts.message_id": message_id}
+        del holder["created_at"]
+        self._table.update(holder, {}, pull={"parts": {"message_id": message_id}})
+
+    def _some(self, query: Document) -> list[str]:
+        rows = list(self._table.collection.find(query, ["size"], limit=200))
+        count = _fitting((row["size"] for row in rows), _DELETE_BYTES)
+        return [row["_id"] for row in rows[:count]]
+
+
+def _query(conversation: Conversation) -> Document:
+    return {
+        "epoch": conversation.epoch,
+        "session_id": conversation.session_id,
+        "created_at": {"$gt": conversation.since},
+    }
+
+
+def _fitting(sizes: Iterable[int], room: int) -> int:
+    """How many of the first fit, and at least one."""
+    count = 0
+    for size in sizes:
+        room -= size
+        if count and room < 0:
+            break
+        count += 1
+    return count
