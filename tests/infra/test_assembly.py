@@ -69,7 +69,7 @@ def test_the_options_reach_the_rule_the_bus_and_the_functions(configured):
 def test_new_entries_in_the_topology_are_deployed(synthesize, monkeypatch):
     there, back = Queue("there", 50, 2), Queue("back", 1, 2)
     first = Function("first", 256, 10, queue=there, sends_to=("back",), writes=("exports/",))
-    second = Function("second", 256, 20, queue=back, sends_to=("there",), every_minutes=60)
+    second = Function("second", 256, 20, queue=back, sends_to=("there",), every_minutes=420)
     monkeypatch.setattr(topology, "QUEUES", (*topology.QUEUES, there, back))
     monkeypatch.setattr(topology, "FUNCTIONS", (*topology.FUNCTIONS, first, second))
 
@@ -80,8 +80,8 @@ def test_new_entries_in_the_topology_are_deployed(synthesize, monkeypatch):
     source = grown.one("Lambda::EventSourceMapping", EventSourceArn=queue.arn)
     assert source["FunctionName"] == grown.function(first).id
     assert grown.allows(first, "s3:PutObject", f"{grown.one('S3::Bucket').arn}/exports/a")
-    hourly = grown.one("Events::Rule", ScheduleExpression="rate(1 hour)")
-    assert hourly["Targets"][0]["Arn"] == grown.function(second).arn
+    schedule = grown.one("Events::Rule", ScheduleExpression="rate(7 hours)")
+    assert schedule["Targets"][0]["Arn"] == grown.function(second).arn
     assert grown.function(first)["RecursiveLoop"] == "Allow"
     assert "RecursiveLoop" not in grown.function(API).properties
 
