@@ -19,6 +19,9 @@ def client(service: str) -> Any:
     config = _CONFIG.merge(Config(signature_version="s3v4")) if service == "s3" else _CONFIG
     if endpoint := os.environ.get("MEMSPACE_LOCAL_AWS_ENDPOINT"):
         return _local_client(service, endpoint, config)
+    if service == "s3":
+        # Otherwise it presigns for the global endpoint, whose redirect a browser's upload fails on.
+        config = config.merge(Config(s3={"addressing_style": "virtual"}))
     return boto3.client(service, config=config)  # type: ignore[call-overload]
 
 
