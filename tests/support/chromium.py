@@ -54,7 +54,8 @@ def prepare():
             print(f"Installing Chromium for the console's tests: {' '.join(commands[-1])}")
             quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
             for command in commands:
-                subprocess.run(command, env=quiet, check=False)
+                if shutil.which(command[0]):
+                    subprocess.run(command, env=quiet, check=False)
             if find(playwright):
                 return
     if is_required():

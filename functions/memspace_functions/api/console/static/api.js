@@ -57,7 +57,9 @@ export async function call(method, route, { query = {}, body, as = token() } = {
   }
   if (response.ok) return text ? JSON.parse(text, keepLongIntegers) : null;
   const message = messageIn(text) ?? `The server answered ${response.status}.`;
-  throw response.status === 401 ? refusedToken(as, message) : new ApiError(message, response.status);
+  throw response.status === 401
+    ? refusedToken(as, message)
+    : new ApiError(message, response.status);
 }
 
 function refusedToken(used, message) {

@@ -23,7 +23,9 @@ async function show(reason) {
   app.replaceChildren(menu, main);
   try {
     const route = current();
-    identity ??= await get("whoami");
+    const caller = identity ?? (await get("whoami"));
+    if (signal.aborted) return;
+    identity = caller;
     const [space, page] = await Promise.all([openSpace(route?.spaceId), pageFor(route)]);
     if (signal.aborted) return;
     menu.replaceWith(sidebar({ identity, space, section: route?.section }));

@@ -14,13 +14,24 @@ export function signInForm(reason) {
     await call("GET", "whoami", { as: value });
     signIn(value);
   }
-  return h("main", { class: "sign-in" },
+  return h(
+    "main",
+    { class: "sign-in" },
     brand(),
-    h("div", { class: "card padded stack" },
+    h(
+      "div",
+      { class: "card padded stack" },
       h("h1", {}, "Sign in"),
       ended,
-      form(check, [field("Token", input, "It is kept in this tab only.")], [submit("Sign in")])),
-    h("p", { class: "muted" },
-      h("code", {}, "memspace serve"), " prints a link that signs you in. On AWS, ",
-      h("code", {}, "memspace login"), " gets you a token."));
+      form(check, [field("Token", input, "It is kept in this tab only.")], [submit("Sign in")]),
+    ),
+    h(
+      "p",
+      { class: "muted" },
+      h("code", {}, "memspace serve"),
+      " prints a link that signs you in. On AWS, ",
+      h("code", {}, "memspace login"),
+      " gets you a token.",
+    ),
+  );
 }

@@ -6,22 +6,33 @@ import { toast } from "../ui/states.js";
 
 export function dropZone(onFiles) {
   const [files, folder] = [false, true].map((webkitdirectory) => picker(webkitdirectory, onFiles));
-  const zone = h("div", { class: "drop-zone" },
+  const zone = h(
+    "div",
+    { class: "drop-zone" },
     icon("upload"),
-    h("div", { class: "grow" },
+    h(
+      "div",
+      { class: "grow" },
       h("strong", {}, "Drop files or folders here"),
-      h("p", { class: "muted" },
+      h(
+        "p",
+        { class: "muted" },
         "PDF, Office, Markdown, text, CSV, JSON, YAML, HTML, EPUB and notebooks. ",
-        "A file replaces one of the same name.")),
+        "A file replaces one of the same name.",
+      ),
+    ),
     button("Choose a folder", () => folder.click()),
     button("Choose files", () => files.click(), { class: "primary" }),
-    files, folder);
+    files,
+    folder,
+  );
   zone.addEventListener("dragover", () => zone.classList.add("over"));
   zone.addEventListener("dragleave", () => zone.classList.remove("over"));
   zone.addEventListener("drop", (event) => {
     zone.classList.remove("over");
     dropped(event.dataTransfer).then(onFiles, (error) =>
-      toast(`What was dropped could not be read. ${error.message}`, "bad"));
+      toast(`What was dropped could not be read. ${error.message}`, "bad"),
+    );
   });
   return zone;
 }
@@ -32,7 +43,10 @@ const isHidden = (name) => name.includes("/.");
 function picker(webkitdirectory, onFiles) {
   const input = h("input", { type: "file", multiple: true, hidden: true, webkitdirectory });
   input.addEventListener("change", () => {
-    const named = [...input.files].map((file) => ({ name: file.webkitRelativePath || file.name, file }));
+    const named = [...input.files].map((file) => ({
+      name: file.webkitRelativePath || file.name,
+      file,
+    }));
     onFiles(named.filter(({ name }) => !isHidden(name)));
     input.value = "";
   });
@@ -41,10 +55,12 @@ function picker(webkitdirectory, onFiles) {
 
 async function dropped(transfer) {
   // The items are emptied once the event is over, so all are taken before anything is awaited.
-  const found = [...transfer.items].filter((item) => item.kind === "file").map((item) => {
-    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-    return entry?.isDirectory ? filesUnder(entry) : { name: file.name, file };
-  });
+  const found = [...transfer.items]
+    .filter((item) => item.kind === "file")
+    .map((item) => {
+      const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+      return entry?.isDirectory ? filesUnder(entry) : { name: file.name, file };
+    });
   return (await Promise.all(found)).flat();
 }
 
@@ -54,7 +70,7 @@ async function filesUnder(entry) {
   if (entry.isFile) return [{ name, file: await new Promise((...ends) => entry.file(...ends)) }];
   const reader = entry.createReader();
   const found = [];
-  for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+  for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length;) {
     found.push(...(await Promise.all(some.map(filesUnder))));
   }
   return found.flat();

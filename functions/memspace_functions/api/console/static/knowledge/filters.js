@@ -27,10 +27,17 @@ export class Filters {
   #known = h("datalist", { id: newId() });
   #rows = new Map();
   element = h("div", { class: "stack tight slot" });
-  addButton = h("span", {}, button("Add a filter", () => this.#add()), this.#known);
+  addButton = h(
+    "span",
+    {},
+    button("Add a filter", () => this.#add()),
+    this.#known,
+  );
 
   offer(fields) {
-    this.#known.replaceChildren(...[...new Set(fields)].sort().map((value) => h("option", { value })));
+    this.#known.replaceChildren(
+      ...[...new Set(fields)].sort().map((value) => h("option", { value })),
+    );
   }
 
   get value() {
@@ -39,20 +46,36 @@ export class Filters {
   }
 
   #add() {
-    const name = h("input", { "aria-label": "Field", placeholder: "Field", list: this.#known.id, required: true });
-    const value = h("input", { "aria-label": "Value", placeholder: "Value" });
-    const operator = select(Object.keys(OPERATORS).map((each) => [each, each]), {
-      "aria-label": "Operator",
-      onchange: () => (value.hidden = OPERATORS[operator.value].length === 0),
+    const name = h("input", {
+      "aria-label": "Field",
+      placeholder: "Field",
+      list: this.#known.id,
+      required: true,
     });
+    const value = h("input", { "aria-label": "Value", placeholder: "Value" });
+    const operator = select(
+      Object.keys(OPERATORS).map((each) => [each, each]),
+      {
+        "aria-label": "Operator",
+        onchange: () => (value.hidden = OPERATORS[operator.value].length === 0),
+      },
+    );
     const drop = () => {
       this.#rows.delete(row);
       row.remove();
       this.addButton.firstChild.focus();
     };
-    const row = h("div", { class: "toolbar", role: "group", "aria-label": "Filter" },
-      name, operator, value, button("Remove", drop, { class: "quiet" }));
-    this.#rows.set(row, () => ({ [name.value.trim()]: OPERATORS[operator.value](value.value.trim()) }));
+    const row = h(
+      "div",
+      { class: "toolbar", role: "group", "aria-label": "Filter" },
+      name,
+      operator,
+      value,
+      button("Remove", drop, { class: "quiet" }),
+    );
+    this.#rows.set(row, () => ({
+      [name.value.trim()]: OPERATORS[operator.value](value.value.trim()),
+    }));
     this.element.append(row);
     name.focus();
   }

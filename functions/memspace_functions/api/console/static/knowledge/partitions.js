@@ -7,16 +7,17 @@ import { ago, badge, chips, count, muted, number } from "../ui/values.js";
 import { remarks } from "./status.js";
 
 export function partitions(url) {
-  const retire = (each) => ask({
-    title: "Delete this partition?",
-    body: [chips(each.partition), h("p", {}, `This deletes ${count(each.count, "record")}.`)],
-    verb: "Delete",
-    tone: "danger",
-    async run() {
-      await remove(url + path`/partitions/${each.partition_id}`);
-      toast("The partition is being deleted.");
-    },
-  });
+  const retire = (each) =>
+    ask({
+      title: "Delete this partition?",
+      body: [chips(each.partition), h("p", {}, `This deletes ${count(each.count, "record")}.`)],
+      verb: "Delete",
+      tone: "danger",
+      async run() {
+        await remove(url + path`/partitions/${each.partition_id}`);
+        toast("The partition is being deleted.");
+      },
+    });
   return new Listing({
     label: "Partitions",
     fetch: (paging) => get(`${url}/partitions`, paging),
@@ -28,7 +29,11 @@ export function partitions(url) {
         remarks(each.last_sync),
       ],
       Records: (each) => number(each.count),
-      "Last run": (each) => [each.last_sync && badge(each.last_sync.status), " ", each.stale && badge("stale")],
+      "Last run": (each) => [
+        each.last_sync && badge(each.last_sync.status),
+        " ",
+        each.stale && badge("stale"),
+      ],
       Confirmed: (each) => ago(each.synced_at),
       Actions: (each) => button("Delete", () => retire(each), { class: "small" }),
     },

@@ -15,7 +15,8 @@ export function records(space, artifact) {
   filters.offer(artifact.filterable_fields);
   const grouping = select(
     [["", "No grouping"], ...artifact.filterable_fields.map((name) => [name, `Count by ${name}`])],
-    { "aria-label": "Group by" });
+    { "aria-label": "Group by" },
+  );
   const summary = h("div", { class: "chips slot", role: "status" });
   let question = {};
 
@@ -24,14 +25,16 @@ export function records(space, artifact) {
     async fetch(paging) {
       const body = { artifact_id: artifact.artifact_id, ...question, ...paging };
       const page = await post(`${space.url}/records/query`, body);
-      if (!paging.next_token) fill(summary, h("strong", {}, count(page.total, "record")), page.groups.map(group));
+      if (!paging.next_token)
+        fill(summary, h("strong", {}, count(page.total, "record")), page.groups.map(group));
       return page;
     },
     empty: () => empty(question.filters ? "No record matches" : "No records yet"),
     columns: {
       Key: (each) => mono(each.primary_key ?? "—"),
       Fields: (each) => chips(each.metadata),
-      Record: (each) => button("View", () => inspect("Record", json(each.record)), { class: "small" }),
+      Record: (each) =>
+        button("View", () => inspect("Record", json(each.record)), { class: "small" }),
     },
   });
 
@@ -42,8 +45,18 @@ export function records(space, artifact) {
     listing.restart();
   }
   const controls = toolbar(filters.addButton, grouping, submit("Apply"));
-  return [h("form", { class: "stack tight", onsubmit }, filters.element, controls), summary, listing.element];
+  return [
+    h("form", { class: "stack tight", onsubmit }, filters.element, controls),
+    summary,
+    listing.element,
+  ];
 }
 
 const group = (each) =>
-  h("span", { class: "chip" }, text(each.value ?? "(none)"), " ", h("strong", {}, number(each.count)));
+  h(
+    "span",
+    { class: "chip" },
+    text(each.value ?? "(none)"),
+    " ",
+    h("strong", {}, number(each.count)),
+  );

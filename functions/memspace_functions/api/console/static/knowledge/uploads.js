@@ -11,7 +11,8 @@ export class Uploads {
   element = h("ul", { class: "card items uploads slot", "aria-label": "Uploads" });
   #waiting = [];
   #running = 0;
-  #space; #onSent;
+  #space;
+  #onSent;
 
   constructor(space, onSent) {
     this.#space = space;
@@ -32,7 +33,7 @@ export class Uploads {
 
   async #work() {
     if (this.#running++ === 0) addEventListener("beforeunload", this.#warn);
-    for (let next; (next = this.#waiting.shift()); ) await this.#send(next);
+    for (let next; (next = this.#waiting.shift());) await this.#send(next);
     if (--this.#running === 0) removeEventListener("beforeunload", this.#warn);
   }
 
@@ -46,10 +47,17 @@ export class Uploads {
       this.#onSent();
     } catch (error) {
       if (!row.isConnected) toast(`${name} was not uploaded. ${error.message}`, "bad");
-      fill(row,
-        h("div", { class: "grow", role: "alert" }, name, h("p", { class: "remark bad" }, error.message)),
+      fill(
+        row,
+        h(
+          "div",
+          { class: "grow", role: "alert" },
+          name,
+          h("p", { class: "remark bad" }, error.message),
+        ),
         button("Try again", () => this.#queue({ name, file }, row), { class: "small" }),
-        button("Dismiss", () => row.remove(), { class: "small quiet" }));
+        button("Dismiss", () => row.remove(), { class: "small quiet" }),
+      );
     }
   }
 }
@@ -81,6 +89,7 @@ function transfer({ url, fields }, file, onProgress) {
 function refusal({ status, responseText }) {
   const part = (tag) => responseText.match(`<${tag}>(.*?)</${tag}>`)?.[1];
   const limit = part("MaxSizeAllowed");
-  if (limit) return new ApiError(`A file may be ${count(limit / 2 ** 20, "MB", "MB")} at most.`, status);
+  if (limit)
+    return new ApiError(`A file may be ${count(limit / 2 ** 20, "MB", "MB")} at most.`, status);
   return new ApiError(`The bucket refused it: ${part("Message") ?? status}`, status);
 }

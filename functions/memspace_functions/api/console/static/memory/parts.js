@@ -8,8 +8,10 @@ import { ago, badge, gauge, mono, muted, words } from "../ui/values.js";
 const REVIEWED_TYPES = ["preference", "fact", "context", "reflection"];
 
 export const typeChoice = (onchange, others = []) =>
-  select([["", "Any type"], ...[...REVIEWED_TYPES, ...others].map((each) => [each, each])],
-    { "aria-label": "Type", onchange });
+  select([["", "Any type"], ...[...REVIEWED_TYPES, ...others].map((each) => [each, each])], {
+    "aria-label": "Type",
+    onchange,
+  });
 
 export const flags = (memory) =>
   memory.flags.map((flag) => h("span", { class: "badge bad" }, icon("flag"), words(flag)));
@@ -21,8 +23,12 @@ export const byline = (space, memory) => [
 ];
 
 export const message = (each) => [
-  h("p", { class: "byline" },
+  h(
+    "p",
+    { class: "byline" },
     h("strong", {}, each.name ? `${each.name} (${each.role})` : each.role),
-    muted(mono(each.session_id)), ago(each.timestamp)),
+    muted(mono(each.session_id)),
+    ago(each.timestamp),
+  ),
   h("p", { class: "passage" }, each.content),
 ];

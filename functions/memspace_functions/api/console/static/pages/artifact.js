@@ -22,28 +22,38 @@ export async function render({ space, id, signal }) {
   let shown = null;
   const watched = (listing) => (shown = listing).element;
   const Runs = () => watched(runs(url, isLive));
-  const views = !isLive ? { Text: () => watched(chunks(url)), Runs } : {
-    Runs,
-    Records: () => later(async () => h("div", { class: "stack" }, records(space, await get(url)))),
-    Partitions: () => partitions(url),
-    Strategy: () => strategy(space, url, artifact),
-  };
+  const views = !isLive
+    ? { Text: () => watched(chunks(url)), Runs }
+    : {
+        Runs,
+        Records: () =>
+          later(async () => h("div", { class: "stack" }, records(space, await get(url)))),
+        Partitions: () => partitions(url),
+        Strategy: () => strategy(space, url, artifact),
+      };
   const actions = [
     button("Sync again", () => resync(url, isLive)),
     button("Delete", () => erase(url, artifact, back[1])),
   ];
-  return page({ title: artifact.name, about: artifact.description, back, actions },
-    summary(url, artifact, signal, () => shown?.element.isConnected && shown.refresh()), tabs(views));
+  return page(
+    { title: artifact.name, about: artifact.description, back, actions },
+    summary(url, artifact, signal, () => shown?.element.isConnected && shown.refresh()),
+    tabs(views),
+  );
 }
 
 /** The artifact's state, kept current. */
 function summary(url, first, signal, onChange) {
-  const [fault, state] = [h("div", { class: "slot" }), fill(h("div", { class: "stack tight" }), describe(first))];
+  const [fault, state] = [
+    h("div", { class: "slot" }),
+    fill(h("div", { class: "stack tight" }), describe(first)),
+  ];
   let last = first;
   async function look() {
     if (signal.aborted) return;
     try {
-      const latest = document.hidden ? last : await get(url);
+      const isCovered = document.hidden || document.querySelector("dialog");
+      const latest = isCovered ? last : await get(url);
       fill(fault);
       if (JSON.stringify(latest) !== JSON.stringify(last)) {
         fill(state, describe((last = latest)));
@@ -70,12 +80,16 @@ const describe = (artifact) => [
   remarks(artifact.last_sync),
 ];
 
-const chunks = (url) => new Listing({
-  label: "Chunks",
-  fetch: (paging) => get(`${url}/chunks`, paging),
-  empty: () => empty("No text", "Nothing has been read from this file."),
-  item: (chunk) => [place(chunk) && h("p", { class: "citation muted" }, place(chunk)), passage(chunk.text)],
-});
+const chunks = (url) =>
+  new Listing({
+    label: "Chunks",
+    fetch: (paging) => get(`${url}/chunks`, paging),
+    empty: () => empty("No text", "Nothing has been read from this file."),
+    item: (chunk) => [
+      place(chunk) && h("p", { class: "citation muted" }, place(chunk)),
+      passage(chunk),
+    ],
+  });
 
 function strategy(space, url, artifact) {
   const editor = strategyEditor(space, artifact.embedding_strategy, artifact.source);
@@ -84,8 +98,11 @@ function strategy(space, url, artifact) {
     toast("The strategy was saved.");
     reload();
   }
-  return h("div", { class: "card padded" },
-    form(save, editor.element, [editor.validateButton, submit("Save and sync again")]));
+  return h(
+    "div",
+    { class: "card padded" },
+    form(save, editor.element, [editor.validateButton, submit("Save and sync again")]),
+  );
 }
 
 function resync(url, isLive) {
@@ -94,8 +111,17 @@ function resync(url, isLive) {
     title: "Sync again?",
     verb: "Sync again",
     body: [
-      h("p", {}, isLive ? "Each partition's last output is synced again." : "The file is read again."),
-      isLive && field("Override the deletion guard", force, "Even if the output is empty, or would delete most records."),
+      h(
+        "p",
+        {},
+        isLive ? "Each partition's last output is synced again." : "The file is read again.",
+      ),
+      isLive &&
+        field(
+          "Override the deletion guard",
+          force,
+          "Even if the output is empty, or would delete most records.",
+        ),
     ],
     run: () => post(`${url}/resync`, { force: force.checked }).then(reload),
   });
@@ -105,7 +131,12 @@ function erase(url, artifact, back) {
   const held = artifact.origin === "FILE" ? "its file in the bucket" : "its records";
   ask({
     title: "Delete this artifact?",
-    body: h("p", {}, h("strong", {}, artifact.name), ` and ${held} are deleted. This can't be undone.`),
+    body: h(
+      "p",
+      {},
+      h("strong", {}, artifact.name),
+      ` and ${held} are deleted. This can't be undone.`,
+    ),
     verb: "Delete",
     tone: "danger",
     run: () => remove(url).then(() => go(back)),

@@ -12,25 +12,43 @@ import { ago, muted, number, words } from "../ui/values.js";
 
 const STATUSES = ["synced", "queued", "syncing", "failed", "skipped", "never_synced"];
 // The bucket's event comes a moment after the upload, and until then nothing looks busy.
-const EVENT_MS = 15_000;
+const EVENT_MS = 30_000;
 
 export function render({ space }) {
   let watchUntil = 0;
   const onchange = () => listing.restart();
-  const prefix = h("input", { type: "search", "aria-label": "Name starts with", placeholder: "Name starts with…", onchange });
-  const status = select([["", "Any status"], ...STATUSES.map((each) => [each, words(each)])], { "aria-label": "Status", onchange });
+  const prefix = h("input", {
+    type: "search",
+    "aria-label": "Name starts with",
+    placeholder: "Name starts with…",
+    onchange,
+  });
+  const status = select([["", "Any status"], ...STATUSES.map((each) => [each, words(each)])], {
+    "aria-label": "Status",
+    onchange,
+  });
   const listing = new Listing({
     label: "Files",
-    fetch: (paging) => get(`${space.url}/artifacts`, {
-      ...paging, origin: "FILE", name_prefix: prefix.value, sync_status: status.value,
-    }),
+    fetch: (paging) =>
+      get(`${space.url}/artifacts`, {
+        ...paging,
+        origin: "FILE",
+        name_prefix: prefix.value,
+        sync_status: status.value,
+      }),
     busy: (file) => isOpen(file.sync_status) || Date.now() < watchUntil,
-    empty: () => prefix.value || status.value
-      ? empty("No file matches")
-      : empty("No files yet", ["Drop some above, or sync a folder to the bucket under ",
-        h("code", {}, `uploads/${space.memory_space_id}/`)]),
+    empty: () =>
+      prefix.value || status.value
+        ? empty("No file matches")
+        : empty("No files yet", [
+            "Drop some above, or sync a folder to the bucket under ",
+            h("code", {}, `uploads/${space.memory_space_id}/`),
+          ]),
     columns: {
-      Name: (file) => [h("a", { class: "name", href: artifactLink(space, file) }, file.name), remarks(file.last_sync)],
+      Name: (file) => [
+        h("a", { class: "name", href: artifactLink(space, file) }, file.name),
+        remarks(file.last_sync),
+      ],
       Status: artifactStatus,
       Chunks: ({ last_sync: run }) =>
         run?.status === "synced" ? number(run.added + run.updated + run.unchanged) : muted("—"),
@@ -42,6 +60,11 @@ export function render({ space }) {
     watchUntil = Date.now() + EVENT_MS;
     if (!watching) listing.refresh();
   });
-  return page({ title: "Files", about: "Documents that agents can search and cite." },
-    dropZone((files) => uploads.add(files)), uploads.element, toolbar(prefix, status), listing.element);
+  return page(
+    { title: "Files", about: "Documents that agents can search and cite." },
+    dropZone((files) => uploads.add(files)),
+    uploads.element,
+    toolbar(prefix, status),
+    listing.element,
+  );
 }

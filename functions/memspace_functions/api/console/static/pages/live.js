@@ -12,21 +12,30 @@ export function render({ space }) {
     label: "Live artifacts",
     fetch: (paging) => get(`${space.url}/artifacts`, { ...paging, origin: "NODE_RESULT" }),
     busy: (artifact) => isOpen(artifact.sync_status),
-    empty: () => empty("No live data yet", "Choose a node, and a strategy is inferred from its last output."),
+    empty: () =>
+      empty("No live data yet", "Choose a node, and a strategy is inferred from its last output."),
     columns: {
       Name: (artifact) => [
         h("a", { class: "name", href: artifactLink(space, artifact) }, artifact.name),
         remarks(artifact.last_sync),
       ],
-      Node: ({ source }) => (source ? mono(`${source.bot_id} / ${source.node_id}`) : muted("Fed by the API")),
+      Node: ({ source }) =>
+        source ? mono(`${source.bot_id} / ${source.node_id}`) : muted("Fed by the API"),
       Status: artifactStatus,
       "Last run": (artifact) => runCounts(artifact.last_sync),
       Confirmed: (artifact) => ago(artifact.synced_at),
     },
   });
-  return page({
-    title: "Live data",
-    about: "Records kept in step with what a node last reported. Only what changed is embedded.",
-    actions: h("a", { class: "button primary", href: space.link("live", "new") }, "New live artifact"),
-  }, listing.element);
+  return page(
+    {
+      title: "Live data",
+      about: "Records kept in step with what a node last reported. Only what changed is embedded.",
+      actions: h(
+        "a",
+        { class: "button primary", href: space.link("live", "new") },
+        "New live artifact",
+      ),
+    },
+    listing.element,
+  );
 }

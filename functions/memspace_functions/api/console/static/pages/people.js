@@ -13,16 +13,25 @@ export function render({ space }) {
     fetch: (paging) => get(`${space.url}/actors`, paging),
     empty: () => empty("Nobody yet", "A person shows here once an agent posts their messages."),
     columns: {
-      Person: (actor) => h("a", { class: "name", href: space.link("people", actor.actor_id) }, actor.actor_id),
+      Person: (actor) =>
+        h("a", { class: "name", href: space.link("people", actor.actor_id) }, actor.actor_id),
       "First seen": (actor) => ago(actor.created_at),
       "Last active": (actor) => ago(actor.last_active_at),
     },
   });
-  const wanted = h("input", { type: "search", required: true, "aria-label": "Actor id", placeholder: "Actor id" });
+  const wanted = h("input", {
+    type: "search",
+    required: true,
+    "aria-label": "Actor id",
+    placeholder: "Actor id",
+  });
   function onsubmit(event) {
     event.preventDefault();
     go(space.link("people", wanted.value));
   }
-  return page({ title: "People", about: "See what is known of a person, or erase it." },
-    h("form", { class: "toolbar", onsubmit }, wanted, submit("Open", "")), listing.element);
+  return page(
+    { title: "People", about: "See what is known of a person, or erase it." },
+    h("form", { class: "toolbar", onsubmit }, wanted, submit("Open", "")),
+    listing.element,
+  );
 }

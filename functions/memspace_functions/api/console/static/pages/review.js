@@ -11,24 +11,47 @@ import { empty, failure, loading, toast } from "../ui/states.js";
 import { count, number } from "../ui/values.js";
 
 const AT_A_TIME = 500;
-const FLAGS = [["", "Flagged or not"], ["true", "Flagged"], ["false", "Not flagged"]];
-const CONFIDENCES = [["", "Any confidence"], ...[0.5, 0.7, 0.8, 0.9].map((each) => [each, `${each} or more`])];
-const ORDERS = [["created_at", "Oldest first"], ["-created_at", "Newest first"], ["-confidence", "Surest first"], ["confidence", "Least sure first"]];
+const FLAGS = [
+  ["", "Flagged or not"],
+  ["true", "Flagged"],
+  ["false", "Not flagged"],
+];
+const CONFIDENCES = [
+  ["", "Any confidence"],
+  ...[0.5, 0.7, 0.8, 0.9].map((each) => [each, `${each} or more`]),
+];
+const ORDERS = [
+  ["created_at", "Oldest first"],
+  ["-created_at", "Newest first"],
+  ["-confidence", "Surest first"],
+  ["confidence", "Least sure first"],
+];
 
 export const render = ({ space, signal }) => new Review(space, signal).element;
 
 class Review {
   #progress = h("span", { class: "grow muted", role: "status" });
   #below = h("div", { class: "card slot" });
-  #all = h("input", { type: "checkbox", onchange: () => this.#queue.select(this.#queue.open, this.#all.checked) });
-  #trouble = button("", () => this.#queue.focus([...this.#queue.troubled][0]), { class: "small attention" });
+  #all = h("input", {
+    type: "checkbox",
+    onchange: () => this.#queue.select(this.#queue.open, this.#all.checked),
+  });
+  #trouble = button("", () => this.#queue.focus([...this.#queue.troubled][0]), {
+    class: "small attention",
+  });
   #reject = button("Reject selected", () => rejectSelected(this.#queue), { class: "small" });
-  #approve = button("Approve selected", () => approveSelected(this.#queue), { class: "small primary" });
+  #approve = button("Approve selected", () => approveSelected(this.#queue), {
+    class: "small primary",
+  });
   /** `loading`, `failed` or `ready`. */
   #state = "loading";
   #unfetched = 0;
   #asked = 0;
-  #space; #signal; #queue; #filters; #nextToken;
+  #space;
+  #signal;
+  #queue;
+  #filters;
+  #nextToken;
 
   constructor(space, signal) {
     this.#space = space;
@@ -36,27 +59,45 @@ class Review {
     this.#queue = new Queue(space, () => this.#update());
     const onchange = () => this.#restart();
     this.#filters = {
-      actor_id: h("input", { type: "search", "aria-label": "Person", placeholder: "Person's id", onchange }),
+      actor_id: h("input", {
+        type: "search",
+        "aria-label": "Person",
+        placeholder: "Person's id",
+        onchange,
+      }),
       memory_type: typeChoice(onchange),
       flagged: select(FLAGS, { "aria-label": "Flags", onchange }),
       min_confidence: select(CONFIDENCES, { "aria-label": "Confidence", onchange }),
       sort: select(ORDERS, { "aria-label": "Order", onchange }),
     };
-    this.element = page({
-      title: "Review",
-      about: "No agent sees these until you approve them. Each expires after 7 days.",
-      actions: button("Refresh", onchange),
-    },
-    toolbar(Object.values(this.#filters)),
-    h("div", { class: "bulk" },
-      h("label", { class: "line" }, this.#all, "Select all"), this.#progress, this.#trouble, this.#reject, this.#approve),
-    this.#queue.element, this.#below, legend());
+    this.element = page(
+      {
+        title: "Review",
+        about: "No agent sees these until you approve them. Each expires after 7 days.",
+        actions: button("Refresh", onchange),
+      },
+      toolbar(Object.values(this.#filters)),
+      h(
+        "div",
+        { class: "bulk" },
+        h("label", { class: "line" }, this.#all, "Select all"),
+        this.#progress,
+        this.#trouble,
+        this.#reject,
+        this.#approve,
+      ),
+      this.#queue.element,
+      this.#below,
+      legend(),
+    );
     listenForKeys(this.#queue, signal);
     this.#restart();
   }
 
   get #isFiltered() {
-    return Object.entries(this.#filters).some(([name, control]) => name !== "sort" && control.value);
+    return Object.entries(this.#filters).some(
+      ([name, control]) => name !== "sort" && control.value,
+    );
   }
 
   #restart() {
@@ -68,13 +109,19 @@ class Review {
 
   async #load() {
     const asked = ++this.#asked;
-    const wanted = Object.fromEntries(Object.entries(this.#filters).map(([name, { value }]) => [name, value]));
+    const wanted = Object.fromEntries(
+      Object.entries(this.#filters).map(([name, { value }]) => [name, value]),
+    );
     this.#state = "loading";
     fill(this.#below, loading());
     this.#update();
     try {
-      const found = await get(`${this.#space.url}/memories`,
-        { ...wanted, status: "pending", limit: AT_A_TIME, next_token: this.#nextToken });
+      const found = await get(`${this.#space.url}/memories`, {
+        ...wanted,
+        status: "pending",
+        limit: AT_A_TIME,
+        next_token: this.#nextToken,
+      });
       if (asked !== this.#asked || this.#signal.aborted) return;
       this.#queue.add(found.items);
       const before = this.#nextToken ? this.#unfetched : found.total;
@@ -86,20 +133,29 @@ class Review {
     } catch (error) {
       if (asked !== this.#asked) return;
       this.#state = "failed";
-      fill(this.#below, failure(error, () => this.#load()));
+      fill(
+        this.#below,
+        failure(error, () => this.#load()),
+      );
     }
   }
 
   #update() {
     const { open, selected, troubled, tally } = this.#queue;
     if (this.#signal.aborted) {
-      if (troubled.size && !tally.saving) toast(`${count(troubled.size, "review decision")} did not take effect.`, "bad");
+      if (troubled.size && !tally.saving)
+        toast(`${count(troubled.size, "review decision")} did not take effect.`, "bad");
       return;
     }
     const waiting = open.length + this.#unfetched;
-    const parts = Object.entries({ selected: selected.length, ...tally }).filter(([, value]) => value);
-    this.#progress.textContent = (this.#state === "ready" ? [["waiting", waiting], ...parts] : parts)
-      .map(([name, value]) => `${number(value)} ${name}`).join(" · ");
+    const parts = Object.entries({ selected: selected.length, ...tally }).filter(
+      ([, value]) => value,
+    );
+    this.#progress.textContent = (
+      this.#state === "ready" ? [["waiting", waiting], ...parts] : parts
+    )
+      .map(([name, value]) => `${number(value)} ${name}`)
+      .join(" · ");
     this.#all.checked = selected.length > 0 && selected.length === open.length;
     this.#all.indeterminate = selected.length > 0 && !this.#all.checked;
     this.#approve.disabled = this.#reject.disabled = !selected.length;
@@ -114,7 +170,11 @@ class Review {
 
   #ending() {
     if (this.#nextToken) {
-      return h("div", { class: "state" }, button(`Show more (${number(this.#unfetched)})`, () => this.#load()));
+      return h(
+        "div",
+        { class: "state" },
+        button(`Show more (${number(this.#unfetched)})`, () => this.#load()),
+      );
     }
     if (this.#queue.shown.length) return null;
     if (this.#queue.tally.saving) return empty("Saving your decisions…");

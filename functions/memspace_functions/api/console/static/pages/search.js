@@ -7,23 +7,51 @@ import { page, toolbar } from "../ui/layout.js";
 import { empty, later, notice } from "../ui/states.js";
 import { ago, badge, chips, count, gauge, json, muted } from "../ui/values.js";
 
-const MODES = [["", "Default mode"], ["hybrid", "Hybrid"], ["semantic", "Semantic"], ["keyword", "Keyword"]];
+const MODES = [
+  ["", "Default mode"],
+  ["hybrid", "Hybrid"],
+  ["semantic", "Semantic"],
+  ["keyword", "Keyword"],
+];
 const OFFERED = 200;
 
 export async function render({ space }) {
   const artifacts = await offered(space);
   const filters = new Filters();
   const query = h("input", {
-    type: "search", class: "grow large", required: true, "data-first": true,
-    "aria-label": "Question", placeholder: "Ask what an agent would ask…",
+    type: "search",
+    class: "grow large",
+    required: true,
+    "data-first": true,
+    "aria-label": "Question",
+    placeholder: "Ask what an agent would ask…",
   });
-  const scope = select([["", "All artifacts"], ...artifacts.map((each) => [each.artifact_id, each.name])],
-    { "aria-label": "Artifact", onchange: offerFields });
+  const scope = select(
+    [["", "All artifacts"], ...artifacts.map((each) => [each.artifact_id, each.name])],
+    { "aria-label": "Artifact", onchange: offerFields },
+  );
   const mode = select(MODES, { "aria-label": "Mode" });
-  const topK = select([10, 25, 100].map((each) => [each, `Top ${each}`]), { "aria-label": "Results" });
-  const minScore = h("input", { type: "number", min: 0, max: 1, step: "any", "aria-label": "Lowest score", placeholder: "Lowest score" });
-  const results = h("div", { "aria-live": "polite" }, h("div", { class: "card" },
-    empty("Try a search", "You get the passages, scores and citations that an agent gets.")));
+  const topK = select(
+    [10, 25, 100].map((each) => [each, `Top ${each}`]),
+    { "aria-label": "Results" },
+  );
+  const minScore = h("input", {
+    type: "number",
+    min: 0,
+    max: 1,
+    step: "any",
+    "aria-label": "Lowest score",
+    placeholder: "Lowest score",
+  });
+  const results = h(
+    "div",
+    { "aria-live": "polite" },
+    h(
+      "div",
+      { class: "card" },
+      empty("Try a search", "You get the passages, scores and citations that an agent gets."),
+    ),
+  );
 
   function offerFields() {
     const chosen = artifacts.filter((each) => !scope.value || each.artifact_id === scope.value);
@@ -32,16 +60,30 @@ export async function render({ space }) {
   function onsubmit(event) {
     event.preventDefault();
     const question = {
-      query: query.value, top_k: Number(topK.value), artifact_id: scope.value || undefined,
-      mode: mode.value || undefined, min_score: numberIn(minScore) ?? undefined, filters: filters.value,
+      query: query.value,
+      top_k: Number(topK.value),
+      artifact_id: scope.value || undefined,
+      mode: mode.value || undefined,
+      min_score: numberIn(minScore) ?? undefined,
+      filters: filters.value,
     };
-    fill(results, later(() => answer(space, question)));
+    fill(
+      results,
+      later(() => answer(space, question)),
+    );
   }
   offerFields();
-  return page({ title: "Search", about: "Across this space's files and live records." },
-    h("form", { class: "stack tight", role: "search", onsubmit },
-      toolbar(query, submit("Search")), toolbar(scope, mode, topK, minScore, filters.addButton), filters.element),
-    results);
+  return page(
+    { title: "Search", about: "Across this space's files and live records." },
+    h(
+      "form",
+      { class: "stack tight", role: "search", onsubmit },
+      toolbar(query, submit("Search")),
+      toolbar(scope, mode, topK, minScore, filters.addButton),
+      filters.element,
+    ),
+    results,
+  );
 }
 
 /** The artifacts to choose among. Live ones are few and have the most fields, so they come first. */
@@ -57,27 +99,52 @@ async function offered(space) {
 
 async function answer(space, question) {
   const { results, approximate } = await post(`${space.url}/query`, question);
-  return h("div", { class: "stack tight" },
+  return h(
+    "div",
+    { class: "stack tight" },
     approximate && notice("warn", "These results are approximate: not every passage was scored."),
     results.length > 0 && muted(count(results.length, "result")),
     results.length
-      ? h("ol", { class: "card items", "aria-label": "Results found" }, results.map((each, at) => result(space, each, at)))
-      : h("div", { class: "card" }, empty("Nothing was found", "Try other words, a lower score or fewer filters.")),
-    h("details", {}, h("summary", {}, `The request: POST /${space.url}/query`), json(question)));
+      ? h(
+          "ol",
+          { class: "card items", "aria-label": "Results found" },
+          results.map((each, at) => result(space, each, at)),
+        )
+      : h(
+          "div",
+          { class: "card" },
+          empty("Nothing was found", "Try other words, a lower score or fewer filters."),
+        ),
+    h("details", {}, h("summary", {}, `The request: POST /${space.url}/query`), json(question)),
+  );
 }
 
 function result(space, found, at) {
   const isRecord = found.record != null;
-  return h("li", {},
-    h("div", { class: "line" },
+  return h(
+    "li",
+    {},
+    h(
+      "div",
+      { class: "line" },
       h("span", { class: "rank" }, at + 1),
-      h("p", { class: "citation grow" },
-        h("a", { class: "name", href: space.link(isRecord ? "live" : "files", found.artifact_id) }, found.artifact_name),
-        " ", muted(place(found))),
+      h(
+        "p",
+        { class: "citation grow" },
+        h(
+          "a",
+          { class: "name", href: space.link(isRecord ? "live" : "files", found.artifact_id) },
+          found.artifact_name,
+        ),
+        " ",
+        muted(place(found)),
+      ),
       found.stale && badge("stale"),
-      found.synced_at && muted("confirmed ", ago(found.synced_at)),
-      gauge("score", found.score)),
-    passage(found.text),
+      isRecord && found.synced_at && muted("confirmed ", ago(found.synced_at)),
+      gauge("score", found.score),
+    ),
+    passage(found),
     chips(found.metadata),
-    isRecord && h("details", {}, h("summary", {}, "The whole record"), json(found.record)));
+    isRecord && h("details", {}, h("summary", {}, "The whole record"), json(found.record)),
+  );
 }

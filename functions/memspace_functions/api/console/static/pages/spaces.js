@@ -6,7 +6,7 @@ import { action, field, select } from "../ui/forms.js";
 import { page } from "../ui/layout.js";
 import { Listing } from "../ui/listing.js";
 import { empty } from "../ui/states.js";
-import { ago, mono, muted, number } from "../ui/values.js";
+import { ago, muted, number } from "../ui/values.js";
 
 export function render({ identity }) {
   const open = (id) => link("spaces", id, identity.kind === "admin" ? "files" : "search");
@@ -21,19 +21,26 @@ export function render({ identity }) {
       ],
       Artifacts: ({ counts }) => counts && artifacts(counts.artifacts),
       Memories: ({ counts }) => counts && number(counts.memories.approved ?? 0),
-      "To review": (space) => space.counts?.memories.pending
-        ? h("a", { class: "badge warn", href: link("spaces", space.memory_space_id, "review") },
-          `${number(space.counts.memories.pending)} waiting`)
-        : muted("—"),
-      Model: (space) => space.embedding_model && mono(space.embedding_model),
+      "To review": (space) =>
+        space.counts?.memories.pending
+          ? h(
+              "a",
+              { class: "badge warn", href: link("spaces", space.memory_space_id, "review") },
+              `${number(space.counts.memories.pending)} waiting`,
+            )
+          : muted("—"),
       Created: (space) => space.created_at && ago(space.created_at),
     },
   });
-  return page({
-    title: "Spaces",
-    about: "A space holds one body of knowledge, and what agents remember of the people who use it.",
-    actions: !identity.actor_id && action("New space", create, { class: "primary" }),
-  }, listing.element);
+  return page(
+    {
+      title: "Spaces",
+      about:
+        "A space holds one body of knowledge, and what agents remember of the people who use it.",
+      actions: !identity.actor_id && action("New space", create, { class: "primary" }),
+    },
+    listing.element,
+  );
 }
 
 /** A token for one space may not be allowed to list it. */
@@ -44,7 +51,12 @@ function ownSpace(error, { memory_space_id }) {
 
 function artifacts(counts) {
   const total = Object.values(counts).reduce((sum, each) => sum + each, 0);
-  return [number(total), " ", counts.failed > 0 && h("span", { class: "badge bad" }, `${counts.failed} failed`)];
+  return h(
+    "span",
+    { class: "line" },
+    number(total),
+    counts.failed > 0 && h("span", { class: "badge bad" }, `${counts.failed} failed`),
+  );
 }
 
 async function create() {
@@ -52,8 +64,17 @@ async function create() {
   const name = h("input", { required: true, minlength: 5 });
   const description = h("textarea", { required: true, minlength: 20, rows: 3 });
   const model = select(
-    items.map((each, at) => [at, `${each.embedding_model} (${each.integration_type}, ${each.account_id})`]),
-    { value: Math.max(items.findIndex((each) => each.default), 0) });
+    items.map((each, at) => [
+      at,
+      `${each.embedding_model} (${each.integration_type}, ${each.account_id})`,
+    ]),
+    {
+      value: Math.max(
+        items.findIndex((each) => each.default),
+        0,
+      ),
+    },
+  );
   const automatic = h("input", { type: "checkbox" });
   ask({
     title: "New space",
@@ -67,7 +88,10 @@ async function create() {
     async run() {
       const { integration_type, account_id } = items[model.value] ?? {};
       const space = await post("memory_spaces", {
-        name: name.value, description: description.value, integration_type, account_id,
+        name: name.value,
+        description: description.value,
+        integration_type,
+        account_id,
         memory_settings: { auto_approve: automatic.checked },
       });
       go(link("spaces", space.memory_space_id, "files"));

@@ -15,15 +15,24 @@ export function approveSelected(queue) {
   const editing = selected.filter((each) => each.isEditing && !each.isFlagged);
   const plain = selected.filter((each) => !each.isFlagged && !each.isEditing);
   const replacing = plain.filter((each) => each.memory.supersedes.length);
-  if (!plain.length) return toast("A memory that is flagged or being edited is approved on its own.", "warn");
+  if (!plain.length)
+    return toast("A memory that is flagged or being edited is approved on its own.", "warn");
   ask({
     title: `Approve ${memories(plain)}?`,
     body: [
-      h("p", {}, "Agents use them from now on. ",
-        replacing.length > 0 && `${memories(replacing)} will replace something said earlier.`),
-      flagged.length > 0 && notice("warn",
-        `Left in the queue: ${count(flagged.length, "flagged memory", "flagged memories")}, to be read one at a time.`),
-      editing.length > 0 && notice("warn", `Left in the queue: ${memories(editing)} that you are editing.`),
+      h(
+        "p",
+        {},
+        "Agents use them from now on. ",
+        replacing.length > 0 && `${memories(replacing)} will replace something said earlier.`,
+      ),
+      flagged.length > 0 &&
+        notice(
+          "warn",
+          `Left in the queue: ${count(flagged.length, "flagged memory", "flagged memories")}, to be read one at a time.`,
+        ),
+      editing.length > 0 &&
+        notice("warn", `Left in the queue: ${memories(editing)} that you are editing.`),
     ],
     verb: `Approve ${plain.length}`,
     run(close) {
@@ -40,7 +49,10 @@ export function rejectSelected(queue) {
   const reason = h("input", { maxlength: 1000 });
   ask({
     title: `Reject ${memories(selected)}?`,
-    body: [h("p", {}, "They are archived, and are not proposed again."), field("Reason (optional)", reason)],
+    body: [
+      h("p", {}, "They are archived, and are not proposed again."),
+      field("Reason (optional)", reason),
+    ],
     verb: `Reject ${selected.length}`,
     tone: "danger",
     run(close) {

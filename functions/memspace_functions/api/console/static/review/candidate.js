@@ -10,12 +10,19 @@ import { replaced, showConversation, source } from "./evidence.js";
 
 const LONGEST = 16_000;
 
+/** The next row slides under the pointer, where a double click's second half would decide it. */
+const oneClick = (run) => (event) => event.detail > 1 || run();
+
 export class Candidate {
   /** `open`, `sent` (hidden, with its answer to come) or `closed` (shown, but past deciding). */
   state = "open";
   #fault = h("div", { class: "slot" });
   #editor = h("div", { class: "slot" });
-  #space; #queue; #content; #actions; #draft;
+  #space;
+  #queue;
+  #content;
+  #actions;
+  #area;
 
   constructor(space, memory, queue) {
     this.memory = memory;
@@ -23,27 +30,62 @@ export class Candidate {
     this.#space = space;
     this.#queue = queue;
     this.#content = h("p", { class: "content", id: newId() }, memory.content);
-    this.box = h("input", { type: "checkbox", "aria-label": "Select", "aria-describedby": this.#content.id });
-    this.#actions = h("div", { class: "actions" },
+    this.box = h("input", {
+      type: "checkbox",
+      "aria-label": "Select",
+      "aria-describedby": this.#content.id,
+    });
+    this.#actions = h(
+      "div",
+      { class: "actions" },
       button("Edit", () => this.edit(), { class: "small quiet" }),
-      button("Reject", () => this.reject(), { class: "small" }),
-      button("Approve", () => this.approve(), { class: "small approve" }));
-    this.element = h("li", { class: this.isFlagged ? "candidate flagged" : "candidate", tabindex: -1, "aria-labelledby": this.#content.id },
+      button(
+        "Reject",
+        oneClick(() => this.reject()),
+        { class: "small" },
+      ),
+      button(
+        "Approve",
+        oneClick(() => this.approve()),
+        { class: "small approve" },
+      ),
+    );
+    this.element = h(
+      "li",
+      {
+        class: this.isFlagged ? "candidate flagged" : "candidate",
+        tabindex: -1,
+        "aria-labelledby": this.#content.id,
+      },
       this.box,
-      h("div", { class: "stack tight" },
-        this.#content, this.#editor, source(space, memory), replaced(space, memory),
-        h("p", { class: "byline" }, flags(memory), byline(space, memory), memory.expires_at && timeLeft(memory.expires_at)),
-        this.#fault),
-      this.#actions);
+      h(
+        "div",
+        { class: "stack tight" },
+        this.#content,
+        this.#editor,
+        source(space, memory),
+        replaced(space, memory),
+        h(
+          "p",
+          { class: "byline" },
+          flags(memory),
+          byline(space, memory),
+          memory.expires_at && timeLeft(memory.expires_at),
+        ),
+        this.#fault,
+      ),
+      this.#actions,
+    );
   }
 
   get isEditing() {
-    return this.#content.hidden;
+    return Boolean(this.#area);
   }
 
-  approve(content = this.memory.content) {
-    if (this.state !== "open") return;
-    // With the text that was read, so that a change made since is never approved unseen.
+  /** With the text on show, which is the editor's while that is open. */
+  approve() {
+    const content = this.#area?.value.trim() ?? this.memory.content;
+    if (this.state !== "open" || !content) return;
     const send = () => this.#queue.decide([this], { decision: "approve", content });
     if (!this.isFlagged) return send();
     ask({
@@ -69,19 +111,22 @@ export class Candidate {
 
   edit() {
     if (this.state !== "open") return;
-    const area = h("textarea", { required: true, rows: 2, maxlength: LONGEST, value: this.#draft ?? this.memory.content });
+    if (this.#area) return this.#area.focus();
+    const area = h("textarea", {
+      required: true,
+      rows: 2,
+      maxlength: LONGEST,
+      value: this.memory.content,
+    });
     const cancel = () => {
-      this.#draft = undefined;
       this.#showEditor(null);
       this.element.focus();
     };
-    const approve = () => {
-      this.#draft = area.value;
-      if (area.value.trim()) this.approve(area.value.trim());
-    };
-    const editor = form(approve,
+    const editor = form(
+      () => this.approve(),
       field("Memory", area, "Enter approves, Shift+Enter starts a line, and Escape cancels."),
-      [button("Cancel", cancel, { class: "small" }), submit("Save and approve", "primary small")]);
+      [button("Cancel", cancel, { class: "small" }), submit("Save and approve", "primary small")],
+    );
     area.addEventListener("keydown", (event) => {
       if (event.key === "Escape") cancel();
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -95,6 +140,7 @@ export class Candidate {
 
   #showEditor(editor) {
     fill(this.#editor, editor);
+    this.#area = editor?.querySelector("textarea");
     this.#content.hidden = this.#actions.hidden = Boolean(editor);
   }
 
@@ -119,6 +165,9 @@ export class Candidate {
     this.box.disabled = true;
     this.#showEditor(null);
     fill(this.#fault, notice("warn", message));
-    fill(this.#actions, button("Dismiss", () => this.#queue.dismiss(this), { class: "small" }));
+    fill(
+      this.#actions,
+      button("Dismiss", () => this.#queue.dismiss(this), { class: "small" }),
+    );
   }
 }

@@ -15,25 +15,46 @@ const COMMANDS = {
   R: rejectSelected,
 };
 const LEGEND = [
-  ["J K", "move"], ["A", "approve"], ["R", "reject"], ["E", "edit"], ["S", "source"], ["X", "select"],
-  ["⇧X", "select all"], ["⇧A", "approve selected"], ["⇧R", "reject selected"],
+  ["J K", "move"],
+  ["A", "approve"],
+  ["R", "reject"],
+  ["E", "edit"],
+  ["S", "source"],
+  ["X", "select"],
+  ["⇧X", "select all"],
+  ["⇧A", "approve selected"],
+  ["⇧R", "reject selected"],
 ];
 
 export const legend = () =>
-  h("p", { class: "legend" }, LEGEND.map(([keys, meaning]) =>
-    h("span", {}, keys.split(" ").map((key) => h("kbd", {}, key)), meaning)));
+  h(
+    "p",
+    { class: "legend" },
+    LEGEND.map(([keys, meaning]) =>
+      h(
+        "span",
+        {},
+        keys.split(" ").map((key) => h("kbd", {}, key)),
+        meaning,
+      ),
+    ),
+  );
 
 export function listenForKeys(queue, signal) {
-  addEventListener("keydown", (event) => {
-    const typing = event.target.closest("dialog, textarea, select, input:not([type=checkbox])");
-    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-    // By Shift and not by case, so that Caps Lock does not turn one decision into many.
-    const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
-    const key = event.key.length === 1 ? letter : event.key;
-    if (!(key in MOVES || key in COMMANDS)) return;
-    event.preventDefault();
-    if (key in MOVES) queue.move(MOVES[key]);
-    // A key that is held down must not decide what nobody has read.
-    else if (!event.repeat) COMMANDS[key](queue);
-  }, { signal });
+  addEventListener(
+    "keydown",
+    (event) => {
+      const typing = event.target.closest("dialog, textarea, select, input:not([type=checkbox])");
+      if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+      // By Shift and not by case, so that Caps Lock does not turn one decision into many.
+      const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
+      const key = event.key.length === 1 ? letter : event.key;
+      if (!(key in MOVES || key in COMMANDS)) return;
+      event.preventDefault();
+      if (key in MOVES) queue.move(MOVES[key]);
+      // A key that is held down must not decide what nobody has read.
+      else if (!event.repeat) COMMANDS[key](queue);
+    },
+    { signal },
+  );
 }

@@ -29,7 +29,7 @@ export class Outbox {
     if (this.#sending) return;
     this.#sending = true;
     addEventListener("beforeunload", this.#warn);
-    for (let batch; (batch = this.#waiting.splice(0, BATCH)).length; ) {
+    for (let batch; (batch = this.#waiting.splice(0, BATCH)).length;) {
       const outcomes = await this.#post(batch.map((each) => each.decision));
       batch.forEach((each, at) => each.settle(outcomes[at]));
     }

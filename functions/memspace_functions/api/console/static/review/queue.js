@@ -13,7 +13,9 @@ export class Queue {
   troubled = new Set();
   current = null;
   #all = [];
-  #space; #outbox; #onChange;
+  #space;
+  #outbox;
+  #onChange;
 
   constructor(space, onChange) {
     this.#space = space;
@@ -21,7 +23,8 @@ export class Queue {
     this.#onChange = onChange;
     this.element.addEventListener("change", onChange);
     this.element.addEventListener("focusin", ({ target }) =>
-      this.#point(this.#all.find((each) => each.element.contains(target))));
+      this.#point(this.#all.find((each) => each.element.contains(target))),
+    );
   }
 
   get shown() {
@@ -44,7 +47,8 @@ export class Queue {
 
   add(memories) {
     const here = new Set(this.#all.map((each) => each.memory.memory_id));
-    const added = memories.filter((each) => !here.has(each.memory_id))
+    const added = memories
+      .filter((each) => !here.has(each.memory_id))
       .map((memory) => new Candidate(this.#space, memory, this));
     this.#all.push(...added);
     this.element.append(...added.map((each) => each.element));
@@ -69,11 +73,14 @@ export class Queue {
 
   decide(candidates, decision) {
     for (const each of candidates) {
-      const content = decision.decision === "approve" ? decision.content ?? each.memory.content : undefined;
+      // The text that was read goes along, so that a change made since is never approved unseen.
+      const content =
+        decision.decision === "approve" ? (decision.content ?? each.memory.content) : undefined;
       each.markSent();
       this.troubled.delete(each);
       this.tally.saving += 1;
-      this.#outbox.send({ ...decision, content, memory_id: each.memory.memory_id })
+      this.#outbox
+        .send({ ...decision, content, memory_id: each.memory.memory_id })
         .then((outcome) => this.#settle(each, outcome));
     }
     this.#advance();
@@ -93,7 +100,8 @@ export class Queue {
       this.#drop(candidate);
     } else {
       if (!error) candidate.close("A later statement has replaced this one, so it is not used.");
-      else if (FINAL_FAULTS.includes(error.code)) candidate.close(`Your decision was not taken. ${error.message}`);
+      else if (FINAL_FAULTS.includes(error.code))
+        candidate.close(`Your decision was not taken. ${error.message}`);
       else candidate.reopen(error.message);
       this.troubled.add(candidate);
     }

@@ -5,14 +5,25 @@ import { field, form, submit } from "./forms.js";
 export function dialog(title, content, kind = "") {
   const heading = h("h2", { id: newId() }, title);
   const element = h("dialog", { class: kind, "aria-labelledby": heading.id });
-  element.append(h("div", { class: "stack" }, heading, content(() => element.close())));
+  element.append(
+    h(
+      "div",
+      { class: "stack" },
+      heading,
+      content(() => element.close()),
+    ),
+  );
   element.addEventListener("close", () => element.remove());
   document.body.append(element);
   element.showModal();
 }
 
 export const inspect = (title, content) =>
-  dialog(title, (close) => [content, h("div", { class: "actions" }, button("Close", close))], "wide");
+  dialog(
+    title,
+    (close) => [content, h("div", { class: "actions" }, button("Close", close))],
+    "wide",
+  );
 
 /** Asks before `run`, and stays open with the reason if that fails. */
 export function ask({ title, body, verb, tone = "primary", run }) {
@@ -31,6 +42,7 @@ export function ask({ title, body, verb, tone = "primary", run }) {
 export function askByName({ name, body, ...rest }) {
   const input = h("input", { required: true, autocomplete: "off", spellcheck: "false" });
   input.addEventListener("input", () =>
-    input.setCustomValidity(input.value.trim() === name.trim() ? "" : "That is not the same."));
+    input.setCustomValidity(input.value.trim() === name.trim() ? "" : "That is not the same."),
+  );
   ask({ ...rest, tone: "danger", body: [body, field(`Type ${name} to confirm`, input)] });
 }

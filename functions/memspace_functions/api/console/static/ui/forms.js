@@ -13,16 +13,27 @@ export function field(label, control, hint) {
 
 /** `options` are [value, label] pairs. */
 export const select = (options, attributes = {}) =>
-  h("select", attributes, options.map(([value, label]) => h("option", { value }, label)));
+  h(
+    "select",
+    attributes,
+    options.map(([value, label]) => h("option", { value }, label)),
+  );
 
-export const submit = (label, tone = "primary") => h("button", { type: "submit", class: tone }, label);
+export const submit = (label, tone = "primary") =>
+  h("button", { type: "submit", class: tone }, label);
 
 export const numberIn = (input) => (input.value === "" ? null : Number(input.value));
 
 /** A form that is sent once at a time, and shows why it was refused. */
 export function form(send, fields, actions) {
   const fault = h("div", { class: "slot" });
-  const element = h("form", { class: "stack" }, fields, fault, h("div", { class: "actions" }, actions));
+  const element = h(
+    "form",
+    { class: "stack" },
+    fields,
+    fault,
+    h("div", { class: "actions" }, actions),
+  );
   element.addEventListener("submit", (event) => {
     event.preventDefault();
     fill(fault);
@@ -34,7 +45,11 @@ export function form(send, fields, actions) {
 
 /** A button that calls the API, and says so if that fails. */
 export function action(label, run, attributes) {
-  const element = button(label, () => whileBusy(element, run, (text) => toast(text, "bad")), attributes);
+  const element = button(
+    label,
+    () => whileBusy(element, run, (text) => toast(text, "bad")),
+    attributes,
+  );
   return element;
 }
 

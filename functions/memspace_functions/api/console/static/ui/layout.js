@@ -3,14 +3,23 @@
 import { button, fill, h, newId } from "./dom.js";
 
 export const page = ({ title, about, back, actions }, ...content) =>
-  h("div", { class: "page" },
-    h("header", {},
-      h("div", {},
+  h(
+    "div",
+    { class: "page" },
+    h(
+      "header",
+      {},
+      h(
+        "div",
+        {},
         back && h("a", { class: "back", href: back[1] }, `← ${back[0]}`),
         h("h1", {}, title),
-        about && h("p", { class: "muted" }, about)),
-      h("div", { class: "actions" }, actions)),
-    content);
+        about && h("p", { class: "muted" }, about),
+      ),
+      h("div", { class: "actions" }, actions),
+    ),
+    content,
+  );
 
 export const section = (title, ...content) =>
   h("section", { class: "card padded stack" }, h("h2", {}, title), content);
@@ -19,14 +28,20 @@ export const toolbar = (...controls) => h("div", { class: "toolbar" }, controls)
 
 /** `pairs` are [label, value]. One that is false is left out. */
 export const facts = (pairs) =>
-  h("dl", { class: "facts card" }, pairs.filter(Boolean).map(([label, value]) =>
-    h("div", {}, h("dt", {}, label), h("dd", {}, value))));
+  h(
+    "dl",
+    { class: "facts card" },
+    pairs
+      .filter(Boolean)
+      .map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))),
+  );
 
 /** `views` maps each tab's label to the function that makes its content. */
 export function tabs(views) {
   const panel = h("div", { role: "tabpanel", class: "stack" });
   const buttons = Object.keys(views).map((label) =>
-    button(label, (event) => choose(event.currentTarget), { role: "tab", id: newId() }));
+    button(label, (event) => choose(event.currentTarget), { role: "tab", id: newId() }),
+  );
   function choose(chosen) {
     for (const each of buttons) {
       each.ariaSelected = String(each === chosen);

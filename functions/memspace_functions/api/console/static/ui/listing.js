@@ -20,7 +20,12 @@ export class Listing {
   #previous = button("Previous", () => this.#turn(this.#pages.slice(0, -1)), { class: "small" });
   #next = button("Next", () => this.#turn([...this.#pages, this.#following]), { class: "small" });
   #footer = h("footer", {}, this.#range, this.#previous, this.#next);
-  #pages; #following; #options; #frame; #body; #timer;
+  #pages;
+  #following;
+  #options;
+  #frame;
+  #body;
+  #timer;
   #rows = new Map();
   #asked = 0;
 
@@ -29,8 +34,13 @@ export class Listing {
     const { label, columns } = options;
     this.#body = columns ? h("tbody") : h("ul", { class: "items", "aria-label": label });
     const headings = Object.keys(columns ?? {}).map((name) => h("th", { scope: "col" }, name));
-    this.#frame = !columns ? this.#body : h("div", { class: "scroll" },
-      h("table", { "aria-label": label }, h("thead", {}, h("tr", {}, headings)), this.#body));
+    this.#frame = !columns
+      ? this.#body
+      : h(
+          "div",
+          { class: "scroll" },
+          h("table", { "aria-label": label }, h("thead", {}, h("tr", {}, headings)), this.#body),
+        );
     this.restart();
   }
 
@@ -72,14 +82,16 @@ export class Listing {
   }
 
   #fail(error) {
-    if (!this.element.contains(this.#frame)) return fill(this.element, failure(error, this.refresh));
+    if (!this.element.contains(this.#frame))
+      return fill(this.element, failure(error, this.refresh));
     const retry = button("Try again", this.refresh, { class: "small" });
     return fill(this.#fault, notice("bad", `This list is out of date. ${error.message} `, retry));
   }
 
   #draw({ items, next_token, total }) {
     if (!items.length) return fill(this.element, this.#options.empty());
-    if (!this.element.contains(this.#frame)) fill(this.element, this.#fault, this.#frame, this.#footer);
+    if (!this.element.contains(this.#frame))
+      fill(this.element, this.#fault, this.#frame, this.#footer);
     fill(this.#fault);
     this.#place(items);
     const { offset } = this.#pages.at(-1);
@@ -101,7 +113,8 @@ export class Listing {
     }
     for (const [key, row] of this.#rows) if (!rows.has(key)) row.remove();
     [...rows.values()].forEach((row, at) => {
-      if (this.#body.children[at] !== row) this.#body.insertBefore(row, this.#body.children[at] ?? null);
+      if (this.#body.children[at] !== row)
+        this.#body.insertBefore(row, this.#body.children[at] ?? null);
     });
     this.#rows = rows;
   }
@@ -109,13 +122,19 @@ export class Listing {
   #row(item) {
     const { columns, item: draw } = this.#options;
     if (!columns) return h("li", {}, draw(item));
-    return h("tr", {}, Object.values(columns).map((cell) => h("td", {}, cell(item))));
+    return h(
+      "tr",
+      {},
+      Object.values(columns).map((cell) => h("td", {}, cell(item))),
+    );
   }
 }
 
 /** A `fetch` for items that are already here. */
-export const pagesOf = (items) => ({ limit, next_token: start = 0 }) => ({
-  items: items.slice(start, start + limit),
-  next_token: start + limit < items.length ? start + limit : null,
-  total: items.length,
-});
+export const pagesOf =
+  (items) =>
+  ({ limit, next_token: start = 0 }) => ({
+    items: items.slice(start, start + limit),
+    next_token: start + limit < items.length ? start + limit : null,
+    total: items.length,
+  });

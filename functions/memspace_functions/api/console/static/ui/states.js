@@ -12,10 +12,13 @@ export function failure(error, retry) {
   // With no status it is a fault of the console's own, whose stack someone will want.
   if (error.status === undefined) console.error(error);
   const title = { 403: "This token may not do that", 404: "Not found" }[error.status];
-  return h("div", { class: "state failed", role: "alert" },
+  return h(
+    "div",
+    { class: "state failed", role: "alert" },
     h("h2", {}, title ?? "That did not work"),
     h("p", {}, error.message),
-    retry && button("Try again", retry));
+    retry && button("Try again", retry),
+  );
 }
 
 export const notice = (tone, ...content) =>

@@ -8,10 +8,15 @@ const TONES = {
   warn: ["stale", "skipped", "pending", "expired"],
   busy: ["queued", "syncing", "running", "updated"],
 };
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const UNITS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+];
 
 export const number = (value) => value.toLocaleString("en");
-export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const count = (value, one, many = `${one}s`) =>
+  `${number(value)} ${value === 1 ? one : many}`;
 export const words = (name) => name.replaceAll("_", " ");
 export const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 export const mono = (value) => h("span", { class: "mono" }, text(value));
@@ -55,5 +60,10 @@ export function gauge(label, value) {
 }
 
 export const chips = (fields) =>
-  h("span", { class: "chips" }, Object.entries(fields ?? {}).map(([name, value]) =>
-    h("span", { class: "chip" }, muted(name), " ", text(value))));
+  h(
+    "span",
+    { class: "chips" },
+    Object.entries(fields ?? {}).map(([name, value]) =>
+      h("span", { class: "chip" }, muted(name), " ", text(value)),
+    ),
+  );
