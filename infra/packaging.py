@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from uv import find_uv_bin
 
 from memspace_core.errors import Misconfigured
 from memspace_core.limits import MB
-from memspace_core.topology import Function
+from memspace_core.topology import FUNCTIONS, Function
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTHON = "3.13"
@@ -31,15 +31,16 @@ class Packages:
 
     layer: Path
     handlers: Path
-    handlers_with_readers: Path
+    #: By name, the code of the functions that need more than the handlers.
+    own_code: Mapping[str, Path]
 
     def code_for(self, function: Function) -> Path:
-        code = self.handlers_with_readers if function.reads_files else self.handlers
+        code = self.own_code.get(function.name, self.handlers)
         size = sum(file.stat().st_size for file in [*_files(self.layer), *_files(code)])
         if size > _MAX_BYTES:
             raise Misconfigured(
                 f"The function {function.name} is {size / MB:.0f} MB unzipped with its layer, and "
-                "Lambda allows 250 MB. Take a library out of the server or readers extra in "
+                "Lambda allows 250 MB. Take a library out of its extra or the server extra in "
                 "pyproject.toml, then run `make lock`."
             )
         return code
@@ -47,14 +48,25 @@ class Packages:
 
 def build(root: Path = ROOT) -> Packages:
     shared = _pins(root / "requirements/layer.txt")
-    readers = [pin for pin in _pins(root / "requirements/readers.txt") if pin not in shared]
     builder = _Builder(root / ".build", _find_python())
     core = builder.source(root / "layers/core/memspace_core")
     handlers = builder.source(root / "functions/memspace_functions")
+
+    def own_code(function: Function) -> Path:
+        parts = [handlers]
+        if function.extra:
+            pins = _pins(root / f"requirements/{function.extra}.txt")
+            parts.append(builder.libraries([pin for pin in pins if pin not in shared]))
+        if function.imports_client:
+            parts.append(builder.source(root / "sdk/memspace"))
+        return builder.join(function.name, parts)
+
     packages = Packages(
         layer=builder.join("layer", [builder.libraries(shared), core], under="python"),
         handlers=handlers,
-        handlers_with_readers=builder.join("readers", [builder.libraries(readers), handlers]),
+        own_code={
+            each.name: own_code(each) for each in FUNCTIONS if each.extra or each.imports_client
+        },
     )
     builder.drop_unused()
     return packages

@@ -13,5 +13,8 @@ compile --python-version 3.11 --extra dev --output-file requirements/dev.txt "$@
 # What Lambda runs, held to the versions that the tests run on.
 compile --python-version 3.13 --extra server --constraint requirements/dev.txt \
     --output-file requirements/layer.txt
-compile --python-version 3.13 --extra readers --constraint requirements/dev.txt \
-    --output-file requirements/readers.txt
+# The extras that topology.py names, each of which goes in one function's own code.
+for extra in readers mcp; do
+    compile --python-version 3.13 --extra "$extra" --constraint requirements/dev.txt \
+        --output-file "requirements/$extra.txt"
+done

@@ -20,11 +20,12 @@ from typing import IO, Any
 
 import click
 
+from memspace._discovery import announced
 from memspace.deployment import Deployment, DeploymentError
 from memspace_local import iam
 from memspace_local.errors import LocalError
 
-_EXTRA = ("aws_lambda_powertools", "flask", "moto", "onnxruntime", "pymongo", "rattler")
+_EXTRA = ("aws_lambda_powertools", "flask", "mcp", "moto", "onnxruntime", "pymongo", "rattler")
 
 _folder_option = partial(
     click.option,
@@ -125,7 +126,10 @@ def serve(data: Path, port: int | None, config_file: Path | None, mongodb_uri: s
                     "not set, so that integration's calls will fail.",
                     err=True,
                 )
-            with run_server(folder, config, port=port, mongodb_uri=mongodb_uri) as server:
+            with (
+                announced(folder.path),
+                run_server(folder, config, port=port, mongodb_uri=mongodb_uri) as server,
+            ):
                 click.echo(
                     f"memspace is ready at {server.connection.url}\n"
                     # A browser sends no fragment, so the token is in no request's address.

@@ -12,6 +12,7 @@ from memspace_core.access.actions import ACTIONS, WRITES
 from memspace_core.access.policy import KEYS
 from memspace_functions.api.app import MOUNTS, PUBLIC, app
 from memspace_local.gateway import rest_event
+from tests.support.agentcore_walk import ROUTES, agentcore_cases
 from tests.support.people import Person
 from tests.support.policies import Role, actor_token, allow, mint, policy, token_for
 from tests.support.stack import invoke
@@ -22,11 +23,14 @@ A, M = f"{S}/artifacts/<artifact_id>", f"{S}/memories/<memory_id>"
 DOORS = ("", "/iam", "/as/bo")
 #: All that an actor token gets from another actor's requests. None of it is that actor's.
 OPEN_TO_ACTORS = {
+    ROUTES["ListMemories"],
+    ROUTES["GetMemory"],
     ("GET", "/whoami"),
     ("GET", "/memory_spaces"),
     ("GET", S),
     ("POST", f"{S}/query"),
     ("POST", f"{S}/records/query"),
+    ("GET", f"{S}/catalog"),
 }
 
 
@@ -51,12 +55,18 @@ class World:
             "token_id": mint(stack, allow())["token_id"],
             "principal_id": Role(stack, allow()).id,
         }
-        self.cases = _cases(self.ids, live.created["source"], memory["memory_strategy_id"])
+        strategy_id = memory["memory_strategy_id"]
+        their_ids, theirs = agentcore_cases(self.space, posted["job_id"], strategy_id)
+        self.cases = theirs | _cases(self.ids, live.created["source"], strategy_id)
+        self.ids |= their_ids
+        # Both protocols delete a space, and the rest of the walk needs this one.
+        self.spares = {ROUTES["DeleteMemory"]: {"memoryId": stack.space().id}}
 
     def requests(self):
         """Each route, with its method, path, body and query."""
         for (method, template), listed in self.cases.items():
-            path = re.sub(r"<(\w+)>", lambda name: self.ids[name[1]], template)
+            ids = self.ids | self.spares.get((method, template), {})
+            path = template.replace("<", "{").replace(">", "}").format_map(ids)
             for given in listed if isinstance(listed, list) else [listed]:
                 body, query = (None, given) if method in ("GET", "DELETE") else (given, {})
                 yield (method, template), (method, path, body), query
@@ -82,6 +92,7 @@ def _cases(ids, node, strategy_id):
         ("POST", f"{S}/jobs/<job_id>/retry"): {},
         ("POST", f"{S}/query"): {"query": "bees"},
         ("POST", f"{S}/records/query"): {"artifact_id": ids["artifact_id"]},
+        ("GET", f"{S}/catalog"): {},
         ("POST", f"{S}/artifacts"): {"name": "notes", "origin": "FILE", "filename": "a.md"},
         ("GET", f"{S}/artifacts"): {},
         ("POST", f"{S}/artifacts/infer_embedding_strategy"): node,
@@ -147,6 +158,7 @@ def through(door, stack, *statements):
 
 def test_every_route_has_a_case_and_only_known_paths_are_public(world):
     routes = {(each.method, each.path) for each in app._static_routes + app._dynamic_routes}
+    routes |= set(ROUTES.values())
 
     assert {route for route in routes if route[1] not in PUBLIC} == set(world.cases)
     assert set(PUBLIC) <= {"/health", "/openapi.json", "/console"}
@@ -158,7 +170,7 @@ def test_no_route_answers_without_credentials(stack, world, door):
     nothing = {"Authorization": f"Bearer {stack.token}" if door else ""}
     for route, (method, path, body), query in world.requests():
         status, _ = stack.call(method, door + path, body, headers=nothing, **query)
-        assert status == 401, route
+        assert status == (403 if route in ROUTES.values() else 401), route
     for mount in MOUNTS:
         event = rest_event("GET", f"{door}{mount.prefix}/x", nothing, b"")
         assert invoke("api", event)["statusCode"] in (401, 403), mount.prefix
@@ -221,7 +233,8 @@ def test_the_docs_table_is_what_the_routes_ask_for(stack, world, monkeypatch):
         asked.setdefault(route, {})
         status, answer = stack.call(*request, **query)
         # Past authorization, these find a job, an artifact and a memory in the wrong state.
-        assert status < 300 or request[1].endswith(("/retry", "/upload", "/reject")), answer
+        in_the_wrong_state = ("/retry", "/start", "/upload", "/reject")
+        assert status < 300 or request[1].endswith(in_the_wrong_state), answer
         # Only a read may be sent with GET, and a DELETE is always in the audit log.
         if route[0] != "POST":
             assert bool(WRITES & asked[route].keys()) == (route[0] != "GET"), route
@@ -236,10 +249,13 @@ def test_the_docs_table_is_what_the_routes_ask_for(stack, world, monkeypatch):
 
 def _table(asked):
     lines = ["| Route | Action | Keys |", "|---|---|---|"]
-    for (method, path), actions in asked.items():
+    theirs = {route: name for name, route in ROUTES.items()}
+    for (method, path), actions in sorted(asked.items(), key=lambda each: each[0] in theirs):
         short = re.sub(r"<(\w+)>", r"{\1}", path.replace(A, "A").replace(M, "M").replace(S, "S"))
         names = ", ".join(f"`{action}`" for action in actions) or "none"
         keys = ", ".join(key for key in KEYS if any(key in each for each in actions.values()))
-        lines.append(f"| `{method} {short}` | {names} | {keys} |")
+        name = theirs.get((method, path))
+        route = f"[AgentCore](agentcore.md)'s {name}" if name else f"`{method} {short}`"
+        lines.append(f"| {route} | {names} | {keys} |")
     rest = [f"`{each}`" for each in ACTIONS if not any(each in used for used in asked.values())]
     return "\n".join([*lines, "", f"A policy may also name {', '.join(rest)}.", ""])

@@ -47,7 +47,7 @@ def synthesize(tmp_path_factory):
     from infra.assembly import add_stacks
 
     def run(context=None):
-        packages = Packages(*(tmp_path_factory.mktemp("code") for _ in range(3)))
+        packages = Packages(*(tmp_path_factory.mktemp("code") for _ in range(2)), own_code={})
         options = read_options(context)
         folder = tmp_path_factory.mktemp("cdk.out")
         app = App(outdir=str(folder))

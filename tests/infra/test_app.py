@@ -239,7 +239,9 @@ def test_a_function_ships_what_it_needs_and_fits_lambda(deployment, spec):
     code = deployment.asset(function["Code"])
     layer = deployment.asset(deployment.named_by(function["Layers"][0])["Content"]) / "python"
     assert (code / "memspace_functions/__init__.py").is_file()
-    assert (code / "pypdfium2").is_dir() == spec.reads_files
+    assert (code / "pypdfium2").is_dir() == (spec.extra == "readers")
+    assert (code / "mcp").is_dir() == (spec.extra == "mcp")
+    assert (code / "memspace/_tools").is_dir() == spec.imports_client
     assert {"memspace_core", "boto3", "pymongo"} <= {each.name for each in layer.iterdir()}
     assert list(layer.glob("pydantic_core/*.cpython-313-x86_64-linux-gnu.so"))
     assert not {each.name for each in layer.iterdir()} & {each.name for each in code.iterdir()}

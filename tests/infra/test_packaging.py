@@ -16,6 +16,8 @@ def project(tmp_path, monkeypatch):
     for name in (
         "requirements/layer.txt",
         "requirements/readers.txt",
+        "requirements/mcp.txt",
+        "sdk/memspace/tools.py",
         "layers/core/memspace_core/rules.py",
         "functions/memspace_functions/api.py",
     ):
@@ -43,7 +45,7 @@ def test_data_files_ship_but_stray_bytecode_changes_nothing(project):
     (package / "__pycache__").mkdir()
     (package / "__pycache__/old.cpython-311.pyc").write_bytes(b"old")
     assert packaging.build(project) == before
-    assert (before.handlers_with_readers / "memspace_functions/console.html").is_file()
+    assert (before.code_for(INGEST_FILE) / "memspace_functions/console.html").is_file()
 
 
 def test_bytecode_does_not_depend_on_mtimes(project):
@@ -88,7 +90,7 @@ def test_builds_unused_for_long_are_dropped(project):
 
 def test_a_function_too_large_with_its_layer_is_refused_by_name(project):
     packages = packaging.build(project)
-    for folder, megabytes in ((packages.layer, 200), (packages.handlers_with_readers, 51)):
+    for folder, megabytes in ((packages.layer, 200), (packages.own_code["ingest_file"], 51)):
         with (folder / "library.so").open("wb") as file:
             file.truncate(megabytes * MB)
     assert packages.code_for(API) == packages.handlers

@@ -74,7 +74,10 @@ class Server:
     ) -> None:
         self.data = data
         self.connection: dict[str, Any] = {}
-        self._environment = {**os.environ, **(environment or {})}
+        #: Where `serve` leaves its pointer, in place of the real home folder.
+        self.config_dir = data.with_name(f"{data.name}.home")
+        own = {"MEMSPACE_CONFIG_DIR": str(self.config_dir)}
+        self._environment = {**os.environ, **own, **(environment or {})}
         self._output = data.with_name(f"{data.name}.output")
         self._command = [MEMSPACE, "serve", "--data", str(data), "--port", "0"]
         self._http = urllib3.PoolManager(retries=False, timeout=60, maxsize=16)

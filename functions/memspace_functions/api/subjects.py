@@ -6,7 +6,16 @@ from aws_lambda_powertools.event_handler import APIGatewayRestResolver
 
 #: Modules with a `router`. A request loads them in this order, up to the one that has its route,
 #: so what an agent waits for comes first.
-SUBJECTS = ("search", "conversations", "memories", "spaces", "artifacts", "live_data", "access")
+SUBJECTS = (
+    "search",
+    "conversations",
+    "memories",
+    "catalog",
+    "spaces",
+    "artifacts",
+    "live_data",
+    "access",
+)
 
 
 class Subjects:

@@ -44,8 +44,10 @@ class Function:
     writes: tuple[str, ...] = ()
     deletes: tuple[str, ...] = ()
     calls_models: bool = False
-    #: Whether it needs the file readers' libraries as well as the layer.
-    reads_files: bool = False
+    #: The extra in pyproject.toml whose libraries it needs as well as the layer.
+    extra: str | None = None
+    #: Whether it imports the client's package, where the agent tools are defined.
+    imports_client: bool = False
 
     @property
     def handler(self) -> str:
@@ -108,7 +110,7 @@ INGEST_FILE = Function(
     sends_to=_EVERY_QUEUE,
     reads=(UPLOADS_PREFIX, ARTIFACTS_PREFIX),
     calls_models=True,
-    reads_files=True,
+    extra="readers",
 )
 SYNC_NODE_RESULT = Function(
     "sync_node_result",
@@ -143,10 +145,28 @@ MAINTAIN = Function(
     deletes=(UPLOADS_PREFIX, ARTIFACTS_PREFIX, STORED_OUTPUTS_PREFIX),
 )
 ADMIN = Function("admin", memory_mb=512, timeout_seconds=120, sends_to=_EVERY_QUEUE)
-FUNCTIONS = (API, INGEST_FILE, SYNC_NODE_RESULT, EXTRACT_MEMORIES, EXPIRE_PENDING, MAINTAIN, ADMIN)
+MCP_SERVER = Function(
+    "mcp_server",
+    memory_mb=2048,
+    timeout_seconds=29,
+    calls_models=True,
+    extra="mcp",
+    imports_client=True,
+)
+FUNCTIONS = (
+    API,
+    MCP_SERVER,
+    INGEST_FILE,
+    SYNC_NODE_RESULT,
+    EXTRACT_MEMORIES,
+    EXPIRE_PENDING,
+    MAINTAIN,
+    ADMIN,
+)
 
 ROUTES = (
     Route("/", API),
+    Route("/mcp", MCP_SERVER),
     Route("/iam", API, iam=True),
     Route("/as/{userId}", API, iam=True),
 )

@@ -1,0 +1,131 @@
+"""Finding a server: arguments, the environment, a running local server, then the saved login."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from memspace.errors import InvalidInput
+
+Connection = dict[str, Any]
+
+
+def find_server(
+    url: str | None, token: str | None, data: str | os.PathLike[str] | None, *, signed: bool
+) -> tuple[str, str | None]:
+    """The URL, and the token unless requests are signed. A stored token goes to its URL only."""
+    if data is not None:
+        if url is not None:
+            raise InvalidInput("Give a URL or a data folder, not both.")
+        found = local_server(data)
+        url, token = found["url"], found["token"] if token is None else token
+    url = os.environ.get("MEMSPACE_URL") if url is None else url
+    token = os.environ.get("MEMSPACE_TOKEN") if token is None else token
+    # Falling back on an admin's token would hide the failure that left this one empty.
+    if url == "" or (token == "" and not signed):
+        what = "URL" if url == "" else "token"
+        raise InvalidInput(f"The {what} is empty. Check the argument and MEMSPACE_{what.upper()}.")
+    if url is None:
+        found = only_local_server() or _saved_login() or {}
+        if not found:
+            raise InvalidInput(
+                "No server was found. Start one with `memspace serve --data DIR`, run `memspace "
+                "login --stack NAME`, or set MEMSPACE_URL and MEMSPACE_TOKEN."
+            )
+        url, token = found["url"], token or found["token"]
+    url = url.rstrip("/")
+    return url, None if signed else token or _stored_token(url)
+
+
+def local_server(data: str | os.PathLike[str]) -> Connection:
+    if found := _connection(Path(data).expanduser()):
+        return found
+    raise InvalidInput(
+        f"No server is running in {data}. Start one with `memspace serve --data {data}`."
+    )
+
+
+def local_server_at(url: str) -> Connection | None:
+    return next((each for each in _running().values() if each["url"] == url), None)
+
+
+def only_local_server() -> Connection | None:
+    running = _running()
+    if len(running) > 1:
+        raise InvalidInput(
+            f"Several local servers are running, in {', '.join(running)}. "
+            "Choose one with --data DIR (data= in Python)."
+        )
+    return next(iter(running.values()), None)
+
+
+@contextmanager
+def announced(data: Path) -> Iterator[None]:
+    """`memspace serve` leaves a pointer to its folder, with no secret in it, while it runs."""
+    pointer = _pointers() / f"{hashlib.sha256(bytes(data.resolve())).hexdigest()[:16]}.json"
+    # With a read-only home the server still works, and is found by --data.
+    with suppress(OSError):
+        pointer.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        pointer.parent.mkdir(mode=0o700, exist_ok=True)
+        pointer.write_text(json.dumps({"data": str(data)}))
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            pointer.unlink()
+
+
+def _config_folder() -> Path:
+    return Path(os.environ.get("MEMSPACE_CONFIG_DIR") or "~/.config/memspace").expanduser()
+
+
+def _pointers() -> Path:
+    return _config_folder() / "servers"
+
+
+def _running() -> dict[str, Connection]:
+    running = {}
+    for pointer in sorted(_pointers().glob("*.json")):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            data = json.loads(pointer.read_bytes())["data"]
+            if found := _connection(Path(data)):
+                running[data] = found
+    return running
+
+
+def _connection(data: Path) -> Connection | None:
+    """After a power cut the file is still there, and another program may have its port."""
+    try:
+        import fcntl
+
+        connection = dict(json.loads((data / "connection.json").read_bytes()))
+        with (data / "serve.lock").open("rb") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return connection
+    except (ImportError, OSError, ValueError):
+        pass
+    return None
+
+
+def _saved_login() -> Connection | None:
+    path = _config_folder() / "credentials.json"
+    try:
+        saved = json.loads(path.read_bytes())
+        return {"url": saved["url"].rstrip("/"), "token": saved["token"]}
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        raise InvalidInput(f"{path} can't be read. Run `memspace login` again.") from None
+
+
+def _stored_token(url: str) -> str:
+    if found := local_server_at(url):
+        return str(found["token"])
+    if (saved := _saved_login()) and saved["url"] == url:
+        return str(saved["token"])
+    raise InvalidInput(f"There is no token for {url}. Give one, set MEMSPACE_TOKEN, or use IAM.")

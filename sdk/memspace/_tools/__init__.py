@@ -1,0 +1,1 @@
+"""Agent tools, defined once for every framework and for the MCP server."""

@@ -1,0 +1,159 @@
+"""The tools in the shapes that OpenAI, Bedrock, LangChain and Strands take."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal, cast
+
+from memspace._space import Space
+from memspace._tools.definitions import TOOLS, Tool
+from memspace._tools.toolbox import Json, Operation, Toolbox
+from memspace.errors import InvalidInput
+from memspace.types import Catalog
+
+
+class _OverHttp:
+    def __init__(self, spaces: Sequence[Space]) -> None:
+        self._spaces = {space.id: space for space in spaces}
+
+    def space_ids(self) -> list[str]:
+        return list(self._spaces)
+
+    def catalog(self, space_id: str) -> Catalog:
+        return self._spaces[space_id].catalog()
+
+    def post(self, space_id: str, operation: Operation, body: Json) -> Json:
+        space = self._spaces[space_id]
+        path = f"{space._path}/{operation}"
+        repeat: Literal["keyed", "safe"] = "keyed" if operation == "memories" else "safe"
+        return cast(Json, space._http.call("POST", path, body, repeat=repeat))
+
+
+class Tools:
+    """Agent tools for one space or several, and for one person.
+
+    The person is `actor_id`, or else the one that the credentials name. With neither, there are
+    only the two tools for knowledge. `only` names the tools to offer. Descriptions are read from
+    the spaces once, when they are first needed.
+    """
+
+    def __init__(
+        self,
+        *spaces: Space,
+        actor_id: str | None = None,
+        session_id: str | None = None,
+        namespace_path: str | None = None,
+        only: Iterable[str] | None = None,
+    ) -> None:
+        if not spaces or not all(isinstance(each, Space) for each in spaces):
+            raise InvalidInput('Give one space or more, as in Tools(client.space("runbooks")).')
+        caller = spaces[0]._http.get("/whoami")
+        if actor_id is None:
+            actor_id = caller["actor_id"] or caller["user_id"]
+        # A policy usually allows a person's own subtree, and so refuses a search of all of `/`.
+        home = f"/actor/{actor_id}/" if caller["kind"] == "policy" else "/"
+        usable = [name for name, tool in TOOLS.items() if actor_id is not None or not tool.personal]
+        names = tuple(usable if only is None else only)
+        if wrong := [name for name in names if name not in usable]:
+            why = "needs an actor_id" if wrong[0] in TOOLS else f"is none of {', '.join(TOOLS)}"
+            raise InvalidInput(f"only: '{wrong[0]}' {why}.")
+        self._box = Toolbox(_OverHttp(spaces), actor_id, session_id, namespace_path or home, names)
+
+    @cached_property
+    def _tools(self) -> list[Tool]:
+        return self._box.definitions()
+
+    def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> dict[str, Any]:
+        """Run one tool. This raises, where the adapters hand the error to the model."""
+        return self._box.call(name, arguments)
+
+    def openai(self, *, api: Literal["chat", "responses"] = "chat") -> list[Any]:
+        """For `tools=`, in Chat Completions or in the Responses API."""
+        functions = [
+            {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+            for tool in self._tools
+        ]
+        if api == "responses":
+            # Strict mode has no room for `filters`, whose keys are the data's own.
+            return [{"type": "function", **each, "strict": False} for each in functions]
+        return [{"type": "function", "function": each} for each in functions]
+
+    def run_openai(self, reply: Any) -> list[Any]:
+        """What to send back for a chat message or a response. Empty if it called none of ours."""
+        if (output := _field(reply, "output")) is not None:
+            return [
+                {
+                    "type": "function_call_output",
+                    "call_id": _field(item, "call_id"),
+                    "output": self._answer(item),
+                }
+                for item in output
+                if _field(item, "type") == "function_call" and _field(item, "name") in TOOLS
+            ]
+        if choices := _field(reply, "choices"):
+            reply = _field(choices[0], "message")
+        calls = ((call, _field(call, "function")) for call in _field(reply, "tool_calls") or ())
+        return [
+            {"role": "tool", "tool_call_id": _field(call, "id"), "content": self._answer(function)}
+            for call, function in calls
+            if _field(function, "name") in TOOLS
+        ]
+
+    def bedrock(self) -> Any:
+        """For Converse's `toolConfig=`."""
+        return {"tools": [{"toolSpec": _tool_spec(tool)} for tool in self._tools]}
+
+    def run_bedrock(self, message: Mapping[str, Any]) -> list[Any]:
+        """The content of the next user message. Empty if it called none of ours."""
+        uses = (block["toolUse"] for block in message["content"] if "toolUse" in block)
+        return [{"toolResult": self._result(use)} for use in uses if use["name"] in TOOLS]
+
+    def langchain(self) -> list[Any]:
+        """For LangChain and LangGraph."""
+        from langchain_core.tools import StructuredTool, ToolException
+
+        def adapted(tool: Tool) -> StructuredTool:
+            def run(**arguments: Any) -> str:
+                reply = self._box.reply(tool.name, arguments)
+                if reply.failed:
+                    raise ToolException(reply.text)
+                return reply.text
+
+            return StructuredTool(
+                name=tool.name,
+                description=tool.description,
+                args_schema=tool.schema,
+                func=run,
+                handle_tool_error=True,
+            )
+
+        return [adapted(tool) for tool in self._tools]
+
+    def strands(self) -> list[Any]:
+        """For a Strands `Agent`."""
+        from strands.tools import PythonAgentTool
+
+        def run(use: Any, /, *_: Any, **__: Any) -> Any:
+            return self._result(use)
+
+        return [PythonAgentTool(tool.name, _tool_spec(tool), run) for tool in self._tools]
+
+    def _answer(self, function: Any) -> str:
+        return self._box.reply(_field(function, "name"), _field(function, "arguments")).text
+
+    def _result(self, use: Mapping[str, Any]) -> Json:
+        reply = self._box.reply(use["name"], use.get("input"))
+        status = "error" if reply.failed else "success"
+        return {"toolUseId": use["toolUseId"], "status": status, "content": [{"text": reply.text}]}
+
+
+def _tool_spec(tool: Tool) -> Any:
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "inputSchema": {"json": tool.schema},
+    }
+
+
+def _field(thing: Any, name: str) -> Any:
+    """OpenAI's SDK gives objects, and other clients give dicts."""
+    return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)

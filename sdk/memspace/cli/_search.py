@@ -1,0 +1,122 @@
+"""`memspace query` and `records`."""
+
+import textwrap
+from collections.abc import Callable
+from typing import Any, get_args
+
+import click
+
+from memspace import Client
+from memspace.cli._options import connected, json_object, pairs
+from memspace.cli._output import Output, cell, note, table
+from memspace.types import Mode, Record, Result
+
+_SHOWN_CHARACTERS = 400
+
+
+def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    where = click.option(
+        "--where", "-w", metavar="FIELD=TEXT", multiple=True, callback=pairs, help="An exact match."
+    )
+    filters = click.option(
+        "--filters",
+        metavar="JSON|@FILE",
+        callback=json_object,
+        help='For numbers, booleans and ranges: {"cvss": {"gte": 7}}.',
+    )
+    return where(filters(command))
+
+
+def _filters(options: dict[str, Any]) -> dict[str, Any] | None:
+    given = [each for each in (options.pop("where"), options.pop("filters")) if each]
+    return {"and": given} if len(given) > 1 else next(iter(given), None)
+
+
+@click.command()
+@click.argument("space")
+@click.argument("question")
+@click.option("--top-k", "-k", type=int, default=5, show_default=True)
+@click.option("--artifact", help="Search only this one.")
+@_filter_options
+@click.option("--mode", type=click.Choice(get_args(Mode)))
+@click.option("--min-score", type=float, help="From 0 to 1.")
+@click.option("--full", is_flag=True, help="Show each passage whole.")
+@connected
+def query(
+    client: Client, out: Output, space: str, question: str, full: bool, **options: Any
+) -> None:
+    """Search a space's files and records.
+
+    \b
+    Examples:
+      memspace query runbooks "the disk is full"
+      memspace query inventory "payments api" -w region=eu-west-1 --json
+    """
+    filters = _filters(options)
+    found = client.space(space).query(question, filters=filters, **options)
+    if found["results"] or out.as_json:
+        out.result(found, "\n\n".join(_passage(each, full) for each in found["results"]))
+    else:
+        note("Nothing was found.")
+    if found["approximate"]:
+        note("Time ran out before everything had been searched.")
+
+
+def _passage(result: Result, full: bool) -> str:
+    places = [result["artifact_name"], *(f"{name} {at}" for name, at in result["locator"].items())]
+    if result["primary_key"] is not None:
+        places.append(cell(result["primary_key"]))
+    if result["stale"]:
+        places.append("stale")
+    text = result["text"].strip()
+    if not full and len(text) > _SHOWN_CHARACTERS:
+        text = f"{text[:_SHOWN_CHARACTERS]}..."
+    return f"{result['score']:.2f}  {cell(', '.join(places))}\n{textwrap.indent(text, ' ' * 6)}"
+
+
+@click.command()
+@click.argument("space")
+@click.argument("artifact")
+@_filter_options
+@click.option("--group-by", metavar="FIELD", help="Count the records with each value.")
+@click.option("--sort", metavar="[-]FIELD", multiple=True)
+@click.option("--field", "fields", metavar="FIELD", multiple=True, help="Show only these.")
+@click.option("--limit", type=click.IntRange(0), help="[default: 50, or 0 with --group-by]")
+@connected
+def records(client: Client, out: Output, space: str, artifact: str, **options: Any) -> None:
+    """Count, group and list a live artifact's records exactly.
+
+    \b
+    Examples:
+      memspace records inventory hosts -w state=stopped --group-by region
+      memspace records inventory findings --filters '{"cvss": {"gte": 7}}' --sort -cvss
+    """
+    within, group_by, limit = client.space(space), options["group_by"], options["limit"]
+    limit = (0 if group_by else 50) if limit is None else limit
+    asked = {name: options[name] or None for name in ("sort", "fields")}
+    asked["filters"] = _filters(options)
+    found = within.query_records(artifact, group_by=group_by, limit=min(limit, 1000), **asked)
+    while found["next_token"] and (left := limit - len(found["items"])):
+        token = found["next_token"]
+        page = within.query_records(artifact, limit=min(left, 1000), next_token=token, **asked)
+        found["items"] += page["items"]
+        found["next_token"] = page["next_token"]
+    parts = [table(found["groups"], {group_by: "value", "COUNT": "count"})] if group_by else []
+    if found["items"]:
+        parts.append(_records_table(found["items"], bool(options["fields"])))
+    shown = f"{len(found['items'])} of " if 0 < len(found["items"]) < found["total"] else ""
+    parts.append(f"Records: {shown}{found['total']}{' (stale)' if found['stale'] else ''}")
+    out.result(found, "\n\n".join(parts))
+
+
+def _records_table(items: list[Record], chosen: bool) -> str:
+    """A whole record fits no table, so by default it shows the filterable fields."""
+    rows = [each["record"] if chosen else each["metadata"] for each in items]
+    if not any(rows) or not all(isinstance(row, dict) for row in rows):
+        return table(items, {"KEY": "primary_key", "RECORD": "record"})
+    keyed = [{"KEY": each["primary_key"], **row} for each, row in zip(items, rows, strict=True)]
+    names = dict.fromkeys(name for row in keyed for name in row)
+    for name in [*names][1:]:
+        if all(row.get(name) == row["KEY"] for row in keyed):
+            del names[name]
+    return table([dict.fromkeys(names) | row for row in keyed], {name: name for name in names})

@@ -1,0 +1,170 @@
+"""`memspace spaces`, `artifacts` and `jobs`."""
+
+from itertools import islice
+from typing import Any, get_args
+
+import click
+
+from memspace import Client
+from memspace.cli._options import ListsByDefault, confirm, connected, timeout_option, yes_option
+from memspace.cli._output import Columns, Output, when
+from memspace.types import JobStatus, SyncStatus
+
+
+@click.group(cls=ListsByDefault)
+def spaces() -> None:
+    """List, create and delete spaces. SPACE is a name or an id everywhere.
+
+    \b
+    Examples:
+      memspace spaces
+      memspace spaces create runbooks -d "How we handle incidents in production"
+    """
+
+
+@spaces.command("list")
+@connected
+def list_spaces(client: Client, out: Output) -> None:
+    """List spaces."""
+    columns: Columns = {
+        "NAME": "name",
+        "ID": "memory_space_id",
+        "ARTIFACTS": lambda space: sum(space["counts"]["artifacts"].values()),
+        "MEMORIES": lambda space: space["counts"]["memories"].get("approved"),
+        "TO REVIEW": lambda space: space["counts"]["memories"].get("pending"),
+        "DESCRIPTION": "description",
+    }
+    out.rows(list(client.list_spaces()), columns, "No spaces. `memspace spaces create` makes one.")
+
+
+@spaces.command("create")
+@click.argument("name")
+@click.option("--description", "-d", required=True, help="What it holds. Models choose by this.")
+@click.option("--auto-approve", is_flag=True, help="Use unflagged memories with no review.")
+@click.option("--integration", metavar="ACCOUNT_ID", help="The model provider, if not the default.")
+@connected
+def create_space(
+    client: Client, out: Output, name: str, description: str, auto_approve: bool, integration: str
+) -> None:
+    """Create a space, and print its id."""
+    space = client.create_space(
+        name,
+        description=description,
+        account_id=integration,
+        memory_settings={"auto_approve": auto_approve},
+    )
+    out.result(space.get() if out.as_json else None, space.id)
+
+
+@spaces.command("show")
+@click.argument("space")
+@connected
+def show_space(client: Client, out: Output, space: str) -> None:
+    """Show a space's settings and counts."""
+    out.fields(client.space(space).get())
+
+
+@spaces.command("delete")
+@click.argument("space")
+@yes_option
+@connected
+def delete_space(client: Client, out: Output, space: str, yes: bool) -> None:
+    """Delete a space and all that it holds."""
+    found = client.space(space)
+    confirm(f"Delete {found.id}, with its files, records and memories?", yes)
+    found.delete()
+    out.result({"deleted": found.id}, f"Deleted {found.id}.")
+
+
+@click.group(cls=ListsByDefault)
+def artifacts() -> None:
+    """List and delete a space's files and live artifacts.
+
+    \b
+    Examples:
+      memspace artifacts runbooks --status failed
+      memspace artifacts delete runbooks runbooks/old.md
+    """
+
+
+@artifacts.command("list")
+@click.argument("space")
+@click.option("--status", type=click.Choice(get_args(SyncStatus)))
+@connected
+def list_artifacts(client: Client, out: Output, space: str, status: Any) -> None:
+    """List artifacts by name."""
+    columns: Columns = {
+        "NAME": "name",
+        "ID": "artifact_id",
+        "STATUS": lambda each: each["sync_status"] + (" (stale)" if each["stale"] else ""),
+        "SYNCED": when("synced_at"),
+        "ERROR": lambda each: (each["last_sync"] or {}).get("error"),
+    }
+    out.rows(list(client.space(space).list_artifacts(sync_status=status)), columns, "No artifacts.")
+
+
+@artifacts.command("show")
+@click.argument("space")
+@click.argument("artifact")
+@connected
+def show_artifact(client: Client, out: Output, space: str, artifact: str) -> None:
+    """Show an artifact, with its strategy and filterable fields."""
+    out.fields(client.space(space).get_artifact(artifact))
+
+
+@artifacts.command("delete")
+@click.argument("space")
+@click.argument("artifact")
+@yes_option
+@connected
+def delete_artifact(client: Client, out: Output, space: str, artifact: str, yes: bool) -> None:
+    """Delete an artifact, and its file."""
+    within = client.space(space)
+    found = within.get_artifact(artifact)
+    confirm(f"Delete {found['name']}?", yes)
+    within.delete_artifact(found["artifact_id"])
+    out.result({"deleted": found["artifact_id"]}, f"Deleted {found['name']}.")
+
+
+@click.group(cls=ListsByDefault)
+def jobs() -> None:
+    """List a space's background jobs, and retry failed ones.
+
+    \b
+    Examples:
+      memspace jobs runbooks --status failed
+      memspace jobs retry runbooks JOB_ID --wait
+    """
+
+
+@jobs.command("list")
+@click.argument("space")
+@click.option("--status", type=click.Choice(get_args(JobStatus)))
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
+@connected
+def list_jobs(client: Client, out: Output, space: str, status: Any, limit: int) -> None:
+    """List the newest jobs."""
+    columns: Columns = {
+        "ID": "job_id",
+        "KIND": "kind",
+        "STATUS": "status",
+        "DONE": lambda job: f"{job['progress']['done']}/{job['progress']['total'] or '-'}",
+        "CREATED": when("created_at"),
+        "ERROR": "error",
+    }
+    out.rows(list(islice(client.space(space).list_jobs(status=status), limit)), columns, "No jobs.")
+
+
+@jobs.command()
+@click.argument("space")
+@click.argument("job_id")
+@click.option("--wait", is_flag=True, help="Wait for it, and fail if it does.")
+@timeout_option
+@connected
+def retry(client: Client, out: Output, space: str, job_id: str, wait: bool, timeout: float) -> None:
+    """Run a failed job again."""
+    within = client.space(space)
+    job = within.retry_job(job_id)
+    if wait:
+        job = within.wait_for_job(job_id, timeout=timeout)
+    out.result(job, f"{job_id} is {job['status']}.")
