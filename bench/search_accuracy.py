@@ -1,6 +1,6 @@
 """How often search finds the right thing, through the API, with the local model.
 
-    python -m bench.search_accuracy DATA [--only locomo scifact kev]
+    python -m bench.search_accuracy DATA [--only locomo scifact kev plans]
 
 DATA has the folders locomo/ and scifact/ (corpus.jsonl, queries.jsonl and qrels.tsv) and kev/.
 SciFact's and KEV's vectors are kept in .build/bench, so only the first run waits for them.
@@ -37,6 +37,7 @@ from tests.support.vector_stage import VectorStage
 LOCAL = {"integration_type": "local", "account_id": "local"}
 #: The only conversations that any weight was chosen on.
 TUNED_ON = (0, 1)
+DATABASE_PLAN_CLAIMS = 50
 QUESTION_FORMS = ("What is {}?", "How do we fix {} on our servers?", "Is {} being exploited")
 
 Row = list[str]
@@ -75,46 +76,56 @@ def synced(stack: Stack, name: str, records: list[Any], **strategy: Any) -> Spac
     return space
 
 
+class SciFact:
+    def __init__(self, stack: Stack, folder: Path) -> None:
+        abstracts = lines(folder / "corpus.jsonl")
+        records = [{"id": a["_id"], "title": a["title"], "text": a["text"]} for a in abstracts]
+        self.space = synced(stack, "scifact", records, fields_to_embed=["title", "text"])
+        right = relevant(folder)
+        self.claims = {each["text"]: right[each["_id"]] for each in lines(folder / "queries.jsonl")}
+
+    def ask(self, count: int | None = None, **options: str) -> list[list[dict[str, Any]]]:
+        return [self.space.query(c, top_k=10, **options) for c in list(self.claims)[:count]]
+
+    def graded(self, answers: list[list[dict[str, Any]]]) -> str:
+        found = ([hit["primary_key"] for hit in hits] for hits in answers)
+        return f"{mean(map(ndcg, found, self.claims.values())):.3f}"
+
+
 def scifact(stack: Stack, folder: Path) -> Iterator[Row]:
-    abstracts = lines(folder / "corpus.jsonl")
-    records = [
-        {"id": each["_id"], "title": each["title"], "text": each["text"]} for each in abstracts
-    ]
-    space = synced(stack, "scifact", records, fields_to_embed=["title", "text"])
-    right = relevant(folder)
-    claims = {each["text"]: right[each["_id"]] for each in lines(folder / "queries.jsonl")}
-
-    def ours(**options: str) -> str:
-        found = ([h["primary_key"] for h in space.query(c, top_k=10, **options)] for c in claims)
-        return f"{mean(map(ndcg, found, claims.values())):.3f}"
-
+    work = SciFact(stack, folder)
+    space, claims, best = work.space, work.claims, work.ask()
     with TemporaryDirectory() as scratch:
         peer = _lance_with_chunks(space, Path(scratch))
         pairs = zip(claims, embedded(space, list(claims)), strict=True)
         found = (list(dict.fromkeys(peer.hybrid(claim, vector, 50))) for claim, vector in pairs)
         theirs = mean(map(ndcg, found, claims.values()))
-    yield ["SciFact, nDCG@10", ours(), f"LanceDB hybrid {theirs:.3f}"]
-    yield ["SciFact, `semantic` mode", ours(mode="semantic"), ""]
-    yield ["SciFact, `keyword` mode", ours(mode="keyword"), ""]
-    best = [space.query(claim, top_k=10) for claim in claims]
-    scores = [
-        hits[0]["score"]
+    yield ["SciFact, nDCG@10", work.graded(best), f"LanceDB hybrid {theirs:.3f}"]
+    for mode in ("semantic", "keyword"):
+        yield [f"SciFact, `{mode}` mode", work.graded(work.ask(mode=mode)), ""]
+    clear = [
+        hits[0]["score"] >= 0.5
         for hits, answers in zip(best, claims.values(), strict=True)
         if hits[0]["primary_key"] in answers
     ]
-    yield ["Right first hits that score 0.5 or more", _share([s >= 0.5 for s in scores]), ""]
+    yield ["Right first hits that score 0.5 or more", _share(clear), ""]
     chat = [each["text"] for each in lines(folder.parent / "locomo" / "queries.jsonl")]
     noise = [bool(space.query(text, top_k=1, min_score=0.5)) for text in chat]
     yield ["LoCoMo's questions that score 0.5 or more on SciFact", _share(noise), ""]
-    with _as_if_too_large(space):
-        synced(stack, "scifact", records, fields_to_embed=["title", "text"])
-        yield ["SciFact by the database plan, on the stand-in", ours(), ""]
-        again = [space.query(claim, top_k=10) for claim in claims]
+
+
+def database_plan(stack: Stack, folder: Path) -> Iterator[Row]:
+    with _as_if_too_large(kept_space(stack, "scifact", **LOCAL)):
+        work = SciFact(stack, folder.with_name("scifact"))
+        indexed = work.ask(DATABASE_PLAN_CLAIMS)
+    exact = work.ask(DATABASE_PLAN_CLAIMS)
     same = [
-        hit["primary_key"] in {each["primary_key"] for each in theirs}
-        for hits, theirs in zip(best, again, strict=True)
+        hit["primary_key"] in {each["primary_key"] for each in others}
+        for hits, others in zip(exact, indexed, strict=True)
         for hit in hits
     ]
+    name = f"SciFact's first {DATABASE_PLAN_CLAIMS} claims by the database plan, on the stand-in"
+    yield [name, work.graded(indexed), f"resident plan {work.graded(exact)}"]
     yield ["Top-ten hits that both plans give", _share(same), ""]
 
 
@@ -226,14 +237,14 @@ def _with_mem0(space: Space, turns: list[Any], questions: list[Any]) -> list[lis
 
 
 def main() -> None:
-    works = {"locomo": locomo, "scifact": scifact, "kev": kev}
+    works = {"locomo": locomo, "scifact": scifact, "kev": kev, "plans": database_plan}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=works, default=list(works))
     options = parser.parse_args()
     with deployment(folder=KEPT / "accuracy") as stack:
-        rows = [row for name in options.only for row in works[name](stack, options.data / name)]
-    print_table(["Work", "memspace", "Peer"], rows)
+        for name in options.only:
+            print_table(["Work", "memspace", "Peer"], list(works[name](stack, options.data / name)))
 
 
 if __name__ == "__main__":

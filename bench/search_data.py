@@ -6,6 +6,7 @@ as they do with a real model.
 """
 
 import json
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +15,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from memspace_core.batches import batched
-from memspace_core.ids import digest
-from memspace_core.knowledge.document import Chunk
-from memspace_core.knowledge.rows import Entry, Slot, text_hash
+from memspace_core.knowledge.rows import text_hash
 from memspace_core.services import services
-from memspace_core.storage.rows import PartitionRows
 from memspace_core.storage.vectors import VectorStore
 from tests.support.stack import Space, Stack
 
@@ -69,8 +66,8 @@ class Corpus:
         vectors = _unit(self._centres[topics] + _MIX[3] * _unit(noise))
         return Texts([" ".join(row) for row in self._words[chosen].tolist()], vectors)
 
-    def block(self, number: int, rows: int = BLOCK) -> Texts:
-        return self.draw(rows, seed=100 + number)
+    def block(self, number: int) -> Texts:
+        return self.draw(BLOCK, seed=100 + number)
 
     def questions(self, count: int) -> Texts:
         return self.draw(count, seed=1, words=6)
@@ -111,42 +108,20 @@ def sync(stack: Stack, artifact_path: str, output: list[Any], **options: Any) ->
 
 
 def filled_space(stack: Stack, corpus: Corpus, rows: int) -> tuple[Space, str]:
-    """A space with this many records, and its artifact's path.
+    """A space with this many records, synced by the real handlers, and its artifact's path.
 
-    The first block is synced by the real handlers. To save time, the others are written as rows.
-    A space of several blocks has its vectors as on DocumentDB, so that a scan has as much to read.
+    One of several blocks has its vectors as on DocumentDB, so that a scan has as much to read.
     """
     space = kept_space(stack, f"{rows} records")
     if not space.artifacts():
         space.live(fields_to_embed=["text"], metadata_fields=["team"])
-    artifact = space.artifact("inventory")
-    if artifact.get()["sync_status"] != "synced":
-        block = corpus.block(0, min(BLOCK, rows))
-        store_vectors(space, block, as_arrays_too=rows > BLOCK)
-        run = sync(stack, artifact.path, list(records(block.texts)), partition={"block": 0})
-        assert run["embedded"] == 0, run
-    writer = PartitionRows(services().database, space.collection.name, artifact.id, "", 0)
-    written = space.collection.count_documents({"artifact_id": artifact.id, "partition_id": ""})
-    for first in range(BLOCK + written // BLOCK * BLOCK, rows, BLOCK):
+    path = space.artifact("inventory").path
+    done = sum(each["count"] for each in stack.listed(f"{path}/partitions"))
+    for first in range(done, rows, BLOCK):
         block = corpus.block(first // BLOCK)
-        store_vectors(space, block, as_arrays_too=True)
-        missing = list(records(block.texts, first))[max(BLOCK + written - first, 0) :]
-        for some in batched(missing, 2000):
-            writer.insert(writer.encode(map(_entry, some)))
-        print(f"Stored {first + BLOCK:,} of {rows:,} records", flush=True)
-    return space, artifact.path
-
-
-def _entry(record: dict[str, Any]) -> Entry:
-    key = record["id"]
-    return Entry(
-        slot=Slot(digest(key), 0),
-        fingerprint=digest(record),
-        content_hash=digest(record),
-        order=key,
-        chunks=[Chunk(record["text"], {})],
-        metadata={"id": key, "team": record["team"]},
-        primary_key=key,
-        key_texts=[key],
-        record=json.dumps(record).encode(),
-    )
+        store_vectors(space, block, as_arrays_too=rows > BLOCK)
+        partition = {"block": first // BLOCK}
+        run = sync(stack, path, list(records(block.texts, first)), partition=partition)
+        assert run["embedded"] == 0, run
+        print(f"Stored {first + BLOCK:,} of {rows:,} records", file=sys.stderr)
+    return space, path

@@ -81,12 +81,12 @@ class ResidentRows:
         if changes.relisted:
             held = self._row_ids_of(changes.relisted)
             died = np.concatenate([died, np.setdiff1d(held, born)])
-            born = np.setdiff1d(born, held)
+            born = born[~np.isin(born, held)]
         for segment in self._segments:
             places = segment.row_ids.searchsorted(died).clip(max=len(segment.alive) - 1)
             segment.alive[places[segment.row_ids[places] == died]] = False
         # A row that has died while it waited is passed over when its turn comes.
-        self._unloaded = np.union1d(self._unloaded, born)
+        self._unloaded = np.concatenate([self._unloaded, born[~np.isin(born, self._unloaded)]])
         self._tidy()
 
     def _row_ids_of(self, artifact_ids: Collection[str]) -> NDArray[np.bytes_]:
@@ -115,8 +115,8 @@ class ResidentRows:
 
 
 def _packed(row_ids: Collection[str]) -> NDArray[np.bytes_]:
-    """In the order of the database's index."""
-    return np.array(sorted(row_ids), dtype=np.bytes_)
+    """In the order given, which is about the order in which they lie on the database's disk."""
+    return np.array(list(dict.fromkeys(row_ids)), dtype=np.bytes_)
 
 
 def _unpacked_bytes(row: IndexedRow) -> int:

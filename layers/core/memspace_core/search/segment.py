@@ -90,15 +90,17 @@ class Segment:
         self, rows: Sequence[IndexedRow], dimensions: int, *, sketched: bool = False
     ) -> None:
         """Sketches pay only in a segment that is kept for more queries."""
-        self.row_ids = np.array([row.row_id.encode() for row in rows], dtype=np.bytes_)
-        self.artifact_ids = sorted({row.artifact_id for row in rows})
+        by_field = list(zip(*rows, strict=True)) or [()] * len(IndexedRow._fields)
+        row_ids, artifact_ids, own_terms, key_parts, vectors, metadata, nearby_terms = by_field
+        self.row_ids = np.array(list(map(str.encode, row_ids)), dtype=np.bytes_)
+        self.artifact_ids: list[str] = sorted(set(artifact_ids))
         numbers = {artifact_id: number for number, artifact_id in enumerate(self.artifact_ids)}
-        self.artifact_numbers = np.array([numbers[row.artifact_id] for row in rows], np.int32)
+        self.artifact_numbers = np.array([numbers[name] for name in artifact_ids], np.int32)
         self.alive = np.ones(len(rows), dtype=bool)
-        self.columns = Columns([row.metadata for row in rows])
-        self._key_parts = np.array([row.key_parts for row in rows], dtype=np.int32)
-        self._postings = Postings([row.terms for row in rows], [row.nearby_terms for row in rows])
-        self._vectors = VectorBlock([row.vector for row in rows], dimensions, sketched=sketched)
+        self.columns = Columns(metadata)
+        self._key_parts = np.array(key_parts, dtype=np.int32)
+        self._postings = Postings(own_terms, nearby_terms)
+        self._vectors = VectorBlock(vectors, dimensions, sketched=sketched)
         self.bytes = self.columns.bytes + self._postings.bytes + self._vectors.bytes
         self.bytes += self.row_ids.nbytes + 16 * len(rows) + 100 * len(numbers)
 

@@ -1,6 +1,8 @@
 """Messages. Each holds its own vector, so that deleting it leaves nothing behind."""
 
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from functools import partial
 
 from memspace_core.memory.message import Message, Step
 from memspace_core.memory.selection import Conversation, MessageRow
@@ -66,14 +68,15 @@ class MessageStore(OwnedRows[Message]):
     def rows(self, conversation: Conversation, tag: str) -> Iterator[list[MessageRow]]:
         """In pages, newest first, with no cursor held between them."""
         query = self._query(conversation)
-        fields = ["session_id", "timestamp", "order", "terms", "vector", "vector_tag"]
-        find = self._table.collection.find
-        while page := list(find(query, fields, sort=[("order", -1)], limit=_SCAN)):
+        fields = ["session_id", "order", "terms", "vector", "vector_tag"]
+        find = partial(self._table.collection.find, limit=_SCAN, batch_size=_SCAN)
+        while page := list(find(query, fields, sort=[("order", -1)])):
             yield [
                 MessageRow(
                     row["_id"],
                     row["session_id"],
-                    row["timestamp"],
+                    # To decode the stored time would take longer than all the rest of the row.
+                    datetime.fromisoformat(row["order"].partition("|")[0]),
                     row["terms"],
                     row["vector"] if row["vector_tag"] == tag else None,
                 )

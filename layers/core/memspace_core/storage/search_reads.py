@@ -23,6 +23,11 @@ PAGE_ROWS = 2000
 _LIFE = ["artifact_id", "born", "died"]
 _INDEXED = [*_LIFE, "terms", "nearby_terms", "key_parts", "text_hash"]
 _ANY_ARTIFACT = {"$gt": ""}
+# Gives rows as they were written, and so their vectors too. In any other order, each page of the
+# disk is read many times over.
+_AS_WRITTEN = [("artifact_id", 1), ("born", 1)]
+# A batch that is not full when time runs out is lost.
+_BATCH_ROWS = 250
 _LEAST_SAMPLE = 200
 # Even a search that is late gets an answer to each question that it must ask.
 _LEAST_MILLISECONDS = 1000
@@ -167,8 +172,8 @@ class SearchReader:
             with self._collection.find(
                 query,
                 fields,
-                hint=[(next(iter(lookup)), 1)] if lookup else None,
-                batch_size=limit or PAGE_ROWS,
+                hint=[(next(iter(lookup)), 1)] if lookup else _AS_WRITTEN,
+                batch_size=min(limit, _BATCH_ROWS) if limit else PAGE_ROWS,
                 max_time_ms=self._milliseconds(),
             ) as rows:
                 yield from islice(filter(self._is_visible, rows), limit)
