@@ -63,6 +63,7 @@ class NewStrategy(Request):
     #: To rename a strategy and keep its id. Otherwise the id follows from the name.
     memory_strategy_id: str | None = None
     #: The keys of an event's metadata that memories drawn from it take with them.
+    #: Left out, they stay as they are.
     metadata_keys: list[Annotated[str, StringConstraints(min_length=1, max_length=128)]] = Field(
         default=[], max_length=40
     )
@@ -115,6 +116,10 @@ def strategies_for(
             "Leave it out for a new strategy."
         )
     made = [complete(space_id, new, new.memory_strategy_id or ids.get(new.name)) for new in wanted]
+    keys = {each.memory_strategy_id: each.metadata_keys for each in present}
+    for new, strategy in zip(wanted, made, strict=True):
+        if "metadata_keys" not in new.model_fields_set:
+            strategy.metadata_keys = keys.get(strategy.memory_strategy_id, [])
     for field in ("name", "memory_strategy_id"):
         if len({getattr(each, field) for each in made}) < len(made):
             raise InvalidInput(f"memory_strategies: two strategies have the same {field}.")
