@@ -49,8 +49,36 @@ CREDENTIALS = [
     ("Authorization: Basic {}", "YWRtaW46" + "aHVudGVyMg==", "token"),
     ("https://hooks.slack" + ".com/services/T0000001/B0000001/{}", RANDOM[:24], "token"),
     ("?X-Amz-Signature={}&a=1", "0123456789abcdef" * 4, "token"),
+    *(
+        (form, "Tr0ub4dor", "password")
+        for form in (
+            "mysql -u root -p{} -h db",
+            "curl -s \\\n  -u admin:{} https://x.example",
+            "sshpass -p '{}' ssh a@b",
+            "redis-cli -h cache -a {} ping",
+            "docker login -u a -p {} registry",
+            "CREATE USER app WITH PASSWORD '{}';",
+            "CREATE USER app IDENTIFIED BY '{}';",
+            "<password>{}</password>",
+            "My password is {}. Keep it.",
+            "db_password: >-\n  {}\nport: 1",
+        )
+    ),
+    *(
+        (form, "sunshine", "secret")
+        for form in (
+            "Db:\n  Default: {}\n  NoEcho: true\nSize:\n  Default: large",
+            'db:\n  value: "{}"\n  sensitive: true\nhost:\n  value: "db.internal"',
+            '- Value: "open"\n- Value: "{}"\n  Type: "SecureString"\n- Value: "open"',
+            'attributes:\n  bcrypt_hash: null\n  result: "{}"',
+            "data:\n  A: open\n---\ndata:\n  URL: {}\nkind: Secret\nmetadata:\n  name: billing",
+        )
+    ),
 ]
 ORDINARY = [
+    "Use the --password option, or --from-file=password=./pw.txt",
+    "mysql -u root -p billing; mysql -p$DB_PASS; curl -u admin:$PASS x; docker run -p 8080:80 x",
+    "The password is base64-encoded. The password is 8-64 characters. The password is wrong.",
     "i-0f3a9c1b2d4e5f678 in 001122334455 has CVE-2024-3094",
     "AROA" + "Q3EGRT7NB2XW5LMD and ASIAPACIFIC",
     "arn:aws:secretsmanager:eu-west-1:001122334455:secret:prod/db-Ab12Cd",

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from memspace_core.knowledge import credential_places as places
+
 
 class Found(NamedTuple):
     start: int
@@ -107,15 +109,15 @@ _PLACEHOLDER = re.compile(
       \[masked:
     | \$[{(] | \$(?:[A-Za-z_]+|[A-Z_0-9]+)$ | [{\#]\{ | \{[\w.]*\}?$ | %\( | %\w+%$    # variables
     | <.*> | [<\[(][A-Za-z _-]*[\])]?$ | (?:[A-Z]+_)+[A-Z]+$                         # fill-ins
-    | ![A-Za-z]+$ | [*&][a-z_-]+$                                  # YAML's tags and aliases
-    | arn:aws | \w+:// | ~?\.{0,2}/[a-z]+/                         # where it is kept
+    | ![A-Za-z]+$ | !(?:Ref|Sub|GetAtt)\s | [*&][a-z_-]+$       # YAML's tags and aliases
+    | arn:aws | \w+:// | ~?\.{0,2}/[a-z]+/ | \.\.?/\w               # where it is kept
     | (?:var|local|data|module|self|os|process|config|settings|args|secrets|env)\.
     | [\W_xX]*$ | .*(?:\.\.\.|…|\*\*\*|[xX]{6})                    # already blanked out
     | (?i:(?:your|my|the|example|insert|enter|replace)[-_ ]?(?:[a-z]+[-_ ])*
         (?:password|secret|token|key|here|me)$)
     | (?i:(?:pass(?:word|wd|phrase)?|pwd|secret|token|changeme|redacted|hidden|masked|none|null
         |true|false|tbd|todo|required|optional|enabled|disabled|string|bool|value|unknown
-        |not_supported)$)
+        |not_supported|option|flag|argument|parameter|switch)$)
     """,
     re.VERBOSE,
 )
@@ -128,7 +130,7 @@ _WORDY = re.compile(r"[(\"']?[^\W\d_]+(?:[-_./ ][^\W\d_]+)*[.,:;!?)]*")
 #: A text without any of these holds nothing that `find_credentials` would find.
 _HINT = re.compile(
     _TOKEN_START.pattern + r"|PRIVATE KEY|Private-Lines|://|Signature=|sig=|earer |uthorization"
-    r"|ass|ASS|wd|WD|ecret|ECRET|oken|OKEN|key|Key|KEY"
+    r"|ass|ASS|wd|WD|ecret|ECRET|oken|OKEN|key|Key|KEY|" + places.HINT
 )
 
 
@@ -140,7 +142,7 @@ def find_credentials(text: str) -> list[Found]:
     lowered = text.replace("İ", "I").lower()
     found = [*_private_keys(text), *_tokens(text), *_in_urls(text)]
     found += _secret_keys(text, lowered, found)
-    found += _named(text, lowered)
+    found += [*_named(text, lowered), *_placed(text)]
     merged: list[Found] = []
     for item in sorted(found, key=lambda item: item.start):
         if merged and item.start < merged[-1].end:
@@ -268,6 +270,18 @@ def _named(text: str, lowered: str) -> Iterator[Found]:
         if kind and (item := _value(match, kind, name)):
             end = item.end
             yield item
+
+
+def _placed(text: str) -> Iterator[Found]:
+    spans = [("password", span) for span in places.placed_passwords(text)]
+    spans += [(kind_named(name) or "", span) for name, span in places.block_values(text)]
+    for kind, (start, end) in spans:
+        if kind and is_secret_value(text[start:end], kind, certain=True):
+            yield Found(start, end, kind)
+    for start, end in places.marked_values(text):
+        # The file says that it is secret, so like a password it need not look random.
+        if is_secret_value(text[start:end], "password", certain=True):
+            yield Found(start, end, "secret")
 
 
 def _is_code(value: str) -> bool:
