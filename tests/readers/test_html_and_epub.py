@@ -42,3 +42,8 @@ def test_a_book_is_refused_for_encrypted_text_but_not_for_fonts(read):
     assert read("a.epub", book("font.otf")).chunks
     with pytest.raises(UnreadableFile, match="DRM"):
         read("a.epub", book("part%201.xhtml"))
+
+
+def test_a_power_and_a_confluence_date_keep_their_values(text):
+    page = '<p>10<sup>6</sup> by the 2<sup>nd</sup>, <time datetime="2026-01-02" /></p>'
+    assert text("a.html", page) == "10^6 by the 2nd, 2026-01-02"

@@ -72,3 +72,10 @@ def changed(file, name, change):
 def test_a_file_with_a_broken_part_is_refused_and_not_read_in_part(file, part, change, read):
     with pytest.raises(UnreadableFile, match="damaged"):
         read("a.docx", changed(file, part, change))
+
+
+def test_a_power_is_not_run_into_its_base(text):
+    raised = '</w:t></w:r><w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>'
+    with zipfile.ZipFile(io.BytesIO(docx(["10RAISED6"]))) as file:
+        parts = {n: file.read(n).decode().replace("RAISED", raised) for n in file.namelist()}
+    assert text("a.docx", zipped(parts)) == "10^6"

@@ -66,6 +66,7 @@ class _Page(HTMLParser):
         self._text: list[str] = []
         self._unshown: list[str] = []
         self._in_title = False
+        self._raised = False
         self._level = 0
         self._preformatted = 0
         #: For each open list, its next number, or None for bullets.
@@ -91,10 +92,18 @@ class _Page(HTMLParser):
             self._preformatted += tag == "pre"
         elif tag == "img" and (description := attributes.get("alt")):
             self.handle_data(f" {description} ")
+        elif tag == "sup" and self._text and self._text[-1][-1:].isdigit():
+            self._raised = True
         elif tag in _LINES:
             self._text.append("\n")
         elif tag in _BLOCKS:
             self._break()
+
+    def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        # Confluence stores a date with no text of its own.
+        if tag == "time":
+            self.handle_data(dict(attrs).get("datetime") or "")
+        super().handle_startendtag(tag, attrs)
 
     def handle_endtag(self, tag: str) -> None:
         if self._unshown:
@@ -114,6 +123,10 @@ class _Page(HTMLParser):
             self._break()
 
     def handle_data(self, data: str) -> None:
+        # 10 to the power of 6 is not 106.
+        if self._raised and re.match(r"[-−]?\d", data):
+            data = f"^{data}"
+        self._raised = False
         if self._in_title:
             self.title += data
         elif self._unshown:

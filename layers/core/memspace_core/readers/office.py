@@ -24,7 +24,7 @@ _FIELDS = {
     *_MARGINS,
     *("sections", "elements", "speaker_notes", "metadata", "text_truncated", "type", "content"),
     *("text", "level", "items", "nested", "ordered", "start_number", "rows", "cells", "col_span"),
-    *("row_span", "id", "note_id", "comment_id", "marker", "alt_text", "caption"),
+    *("row_span", "id", "note_id", "comment_id", "marker", "alt_text", "caption", "vertical_align"),
 }
 # office-oxide says in the text itself where it gave up.
 _CUT_SHORT = re.compile(r"not shown — document truncated\]\"|\"\[output truncated: the document")

@@ -79,10 +79,15 @@ def _children(element: Element) -> list[Element]:
 
 
 def _runs(elements: list[Element]) -> Iterator[str]:
+    after_figure = False
     for element in elements:
         kind = element.get("type")
         if kind == "text":
-            yield element.get("text", "")
+            text = element.get("text", "")
+            raised = str(element.get("vertical_align")).lower() == "superscript"
+            # 10 to the power of 6 is not 106.
+            yield f"^{text}" if raised and after_figure and re.match(r"[-−]?\d", text) else text
+            after_figure = not raised and text[-1:].isdigit()
         elif kind == "line_break":
             yield "\n"
         elif kind == "image":
