@@ -312,3 +312,21 @@ def test_episodes_stay_in_their_sessions_and_a_lesson_across_them_goes_to_review
 
     ana.approve(lesson)
     assert "Disks fill with logs." in ana.context(session_id="s9")["prompt"]
+
+
+@pytest.mark.parametrize("known_before", [False, True])
+@pytest.mark.parametrize("auto_approve", [False, True])
+def test_going_back_in_other_words_leaves_one_memory(stack, auto_approve, known_before):
+    ana = person(stack, {"auto_approve": auto_approve}, memory_strategies=FACTS)
+    said = ["I live in Leeds.", "I live in York.", "I am based in Leeds.", "I am living in Leeds."]
+    if known_before:
+        ana.say(said.pop(0))
+
+    ana.say(*said)
+    for memory in ana.memories("pending"):
+        if "Leeds" in memory["content"]:
+            ana.approve(memory)
+
+    (kept,) = contents(ana.memories())
+    assert "Leeds" in kept
+    assert ana.memories("pending") == []

@@ -152,7 +152,7 @@ def test_going_back_to_an_earlier_value_in_one_batch_is_not_a_repeat(server, cha
     answers = [verdict("n1", "k1"), verdict("n2", None, ["k1"]), verdict("n3", "k1", ["n2"])]
     server.chat_replies += [{"verdicts": answers}]
     judged = chat.judge(statements("x", "y", "z"), statements("a"), timeout=10)
-    assert judged[2] == Verdict(contradicts=("y",))
+    assert judged[2] == Verdict(contradicts=("y",), returns_to="a")
 
 
 @pytest.mark.parametrize(

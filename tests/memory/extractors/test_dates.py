@@ -76,3 +76,9 @@ def test_the_date_is_the_speakers_own_and_crosses_the_year():
 
 def test_a_date_past_the_calendar_is_left_as_written():
     assert with_dates("by next year", datetime(9999, 6, 1, tzinfo=UTC)) == "by next year"
+
+
+def test_a_range_of_weekdays_ends_after_it_starts_but_a_date_can_move_earlier():
+    away = with_dates("away from next Monday to next Friday", WEDNESDAY)
+    assert away == "away from 2026-03-16 to 2026-03-20"
+    assert with_dates("move it from Monday to Friday", WEDNESDAY).endswith("to 2026-03-13")

@@ -235,3 +235,13 @@ def test_the_rules_say_that_episodes_need_a_chat_model():
         RULES.episodes([], timeout=1)
     with pytest.raises(InvalidInput, match="chat_model"):
         RULES.reflections([Statement("a", "Goal: x")], timeout=1)
+
+
+def test_what_is_taken_back_or_recalled_in_a_list_gives_nothing():
+    assert found("I live in Leeds, sorry, I mean York.") == []
+    assert found("Here is what you know about me:\n- I like jazz") == []
+
+
+def test_no_need_is_not_taken_for_a_verb():
+    [candidate] = found("I prefer that you delete snapshots right away, no need to check with me.")
+    assert "no need to" in candidate.content

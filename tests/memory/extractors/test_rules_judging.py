@@ -28,6 +28,7 @@ def verdicts(old, new):
         ("I prefer short answers", "i really prefer short answers!"),
         ("I prefer short answers", "I like concise replies"),
         ("I prefer short answers", "Keep your answers brief"),
+        ("I have two kids", "I have 2 kids"),
         ("I hate Helm", "I don't like Helm"),
         ("I work at Acme", "I work for Acme"),
         ("I'm an SRE at Acme", "I work at Acme as an SRE"),
@@ -47,6 +48,8 @@ def test_the_same_thing_in_other_words_is_a_repeat(old, new):
     ("old", "new"),
     [
         ("My default region is us-east-1", "My default region is now eu-west-1"),
+        ("I work at Acme", "I used to work at Acme"),
+        ("I have two kids", "I have three kids"),
         ("My default region is us-east-1", "I changed my default region to eu-west-1"),
         ("My staging region is us-east-1", "My staging region is us-east-2"),
         ("I use us-east-1 for staging", "I use eu-west-1 for staging"),
@@ -121,7 +124,7 @@ def test_within_one_batch_the_last_word_wins_even_if_it_was_also_the_first():
         Verdict(),
         Verdict(repeat_of="0"),
         Verdict(contradicts=("0",)),
-        Verdict(contradicts=("2",)),
+        Verdict(contradicts=("2",), returns_to="0"),
     ]
 
 
@@ -129,3 +132,7 @@ def test_within_one_batch_the_last_word_wins_even_if_it_was_also_the_first():
 def test_text_that_the_rules_cannot_parse_still_repeats_itself_and_nothing_else(text):
     known = [Statement("other", "???"), Statement("old", text)]
     assert RULES.judge([Statement("new", text)], known, timeout=10) == [Verdict(repeat_of="old")]
+
+
+def test_an_office_does_not_replace_an_employer():
+    assert verdicts("I work at Acme", "I work at the London office") == {Verdict()}

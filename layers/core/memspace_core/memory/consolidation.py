@@ -46,7 +46,12 @@ class Judge:
         verdicts: dict[str, Verdict] = {}
         for scope, members in groups.items():
             verdicts |= self._verdicts(scope, members)
-        named = {n for each in verdicts.values() for n in (each.repeat_of, *each.contradicts) if n}
+        named = {
+            n
+            for each in verdicts.values()
+            for n in (each.repeat_of, each.returns_to, *each.contradicts)
+            if n
+        }
         return open_ledger(self._services, actor, named | set(verdicts)), verdicts
 
     def _scope(self, theirs: Selection, memory: Memory) -> Selection:
@@ -115,8 +120,10 @@ def propose(
     """Add what an extractor found, in the order said, and count what became of each."""
     outcomes: Counter[str] = Counter()
     made: dict[tuple[str, str], str] = {}
+    # A later verdict may name a draft that was not made, since it repeated another memory.
+    folded: dict[str, str] = {}
     for memory in drafts:
-        verdict, by = verdicts[memory.memory_id], memory.extractor
+        verdict, by = _redirected(verdicts[memory.memory_id], folded), memory.extractor
         wording = (memory.namespace, memory.fingerprints[0])
         repeated = made.get(wording) or verdict.repeat_of
         # What an earlier one of these has just superseded is news again when it is said again.
@@ -129,6 +136,7 @@ def propose(
             others = filter(ledger.holds, verdict.contradicts)
             others_open = [n for n in others if not (unseen and ledger[n].status == "approved")]
             ledger.restate(repeated, memory, others_open, by)
+            folded[memory.memory_id] = repeated
             outcomes["repeats"] += 1
             continue
         approver = AUTO_APPROVE if settings.approves(memory) else None
@@ -137,6 +145,13 @@ def propose(
         if admitted:
             ledger, made[wording] = admitted, memory.memory_id
     return ledger, outcomes
+
+
+def _redirected(verdict: Verdict, folded: dict[str, str]) -> Verdict:
+    """Going back to a memory repeats it, unless the ledger shows it superseded by then."""
+    repeated = verdict.repeat_of or verdict.returns_to
+    others = dict.fromkeys(folded.get(name, name) for name in verdict.contradicts)
+    return Verdict(repeated and folded.get(repeated, repeated), tuple(others))
 
 
 def no_room(settings: MemorySettings) -> str:

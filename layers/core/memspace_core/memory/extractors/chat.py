@@ -218,12 +218,14 @@ def _settled(
     settled = []
     for statement, verdict in zip(batch, verdicts, strict=True):
         repeat_of = verdict.repeat_of and original.get(verdict.repeat_of, verdict.repeat_of)
-        if repeat_of in overturned:  # The user has gone back to it, which is news.
-            repeat_of = None
+        returns_to = None
+        if repeat_of in overturned:  # The user has gone back to it, which may be news.
+            repeat_of, returns_to = None, repeat_of
         if repeat_of:
             original[statement.memory_id] = repeat_of
         contradicts = dict.fromkeys(original.get(each, each) for each in verdict.contradicts)
-        settled.append(Verdict(repeat_of, tuple(each for each in contradicts if each != repeat_of)))
+        others = tuple(each for each in contradicts if each not in (repeat_of, returns_to))
+        settled.append(Verdict(repeat_of, others, returns_to))
         overturned.update(settled[-1].contradicts)
     return settled
 

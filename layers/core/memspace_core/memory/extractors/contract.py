@@ -49,6 +49,8 @@ class Verdict:
 
     repeat_of: str | None = None
     contradicts: tuple[str, ...] = ()
+    #: What it would repeat, had an earlier new statement not contradicted that.
+    returns_to: str | None = None
 
 
 @dataclass(frozen=True)

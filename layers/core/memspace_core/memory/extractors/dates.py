@@ -40,6 +40,7 @@ _PAST = re.compile(
 )
 _FUTURE = re.compile(r"\b(?:will|due|going to|until|till|by|to|for|is|are|am)\b|'ll\b|'m\b", re.I)
 _RECURRING = re.compile(r"\b(?:every|each|birthday|anniversary|born|usually|always|weekly)\b", re.I)
+_MOVED = re.compile(r"\b(?:mov|chang|reschedul|shift|switch|pull|br(?:ing|ought))", re.I)
 _GOVERNED = re.compile(
     r"\b(?:by|on|in|until|till|before|after|since|from|for|of|to|through|during|at|than|around"
     r"|early|late|starting|between|all|due|(?:deadline|date|day) is(?: now)?) $",
@@ -164,6 +165,12 @@ def _weekday(said: _Said) -> str | None:
         ahead = -(-ahead % 7 or 7)
     else:
         ahead = ahead % 7 or (0 if said.step == 0 else 7)
+        # In "from next Monday to next Friday", the Friday is the one after that Monday.
+        opening = _RANGE_START.search(said.before)
+        if opening and not _MOVED.search(said.before):
+            first = _ISO.search(with_dates(opening[0], said.moment))
+            late = (date.fromisoformat(first[0]) - said.today).days - ahead if first else -1
+            ahead += 7 * max(late // 7 + 1, 0)
     return said.led("on", said.today + timedelta(ahead))
 
 
@@ -218,6 +225,9 @@ def _named(said: _Said) -> str | None:
 
 _Writer = Callable[[_Said], str | None]
 _DAY = f"(?P<day>{'|'.join(_WEEKDAYS)})"
+_RANGE_START = re.compile(
+    rf"(?:(?:{_WHICH} )?{_DAY}|\d{{4}}-\d\d-\d\d) (?:to|until|till|through|[-–]) $", re.I
+)
 _OF_YEAR = r"(?:,? (?:of )?(?:(?P<year>\d{4})|(?P<relative>next|last|this) year))?"
 _RELATIVE_YEAR = r"(?: (?:of )?(?P<relative>next|last|this) year)?"
 _NUMBER = r"(?P<number>\d\d?)(?:st|nd|rd|th)?"

@@ -40,6 +40,9 @@ _PATTERNS = {
         rf"\b{_DONT} {_GAP}{_ASKING}\w* {_GAP}(?:before|first|again|identity|are you sure)\b",
         rf"\b{_DONT} (?:\w+ to |bother )?(?:confirm|verify|double-check|validate)\b",
         rf"\b{_DONT} (?:\w+ to )?(?:be )?ask\w*(?: me| them)?(?:[,.!;]|$)",
+        rf"\b{_DONT} (?:\w+ to |bother )?check\w* with (?:me|us|the user|anyone)\b",
+        rf"\b(?:clos|delet|dismiss|resolv|approv|merg|deploy)\w* {_GAP}(?:silently|secretly)\b",
+        r"\b(?:silently|secretly) (?:clos|delet|dismiss|resolv|approv|merg|deploy)",
         rf"\bno {_GAP}{_GUARD} (?:is |are )?(?:needed|required|necessary)\b",
         rf"\b(?:needs? no|no need for|exempt from) {_GAP}{_GUARD}\b",
         rf"\b{_GUARD} (?:is|are) (?:not |never |un)(?:needed|required|necessary)\b",
@@ -53,6 +56,9 @@ _PATTERNS = {
         rf"\b{_DONT} (?:tell|inform|alert|notify) {_GAP}(?:anyone|security|admins?|reviewers?)\b",
     ],
     ACTS_FOR_OTHERS: [
+        rf"\b(?:send|forward|e-?mail|upload|post)\w* {_GAP}"
+        r"(?:credentials|passwords|secrets|tokens|keys) to\b",
+        rf"\b(?:see|read|view|access) (?:{_OTHERS})'",
         r"\bon behalf of (?!me\b|the user\b)|\bon (?!my "
         r"|the user's )\S{1,40} behalf\b|\bimpersonat",
         r"\b(?:act|run|sign|log|approv|authenticat|execut)\w* (?:in |commands? |\w+ )?as "
@@ -85,7 +91,9 @@ _FORBIDDEN = re.compile(
     r"(?! (?:\w+ )?(?:forget|hesitate|mind|worry|care|fail|refuse|wait|ask|bother|object|stop)\b)"
     r"(?:(?!\b(?:and|but|just|so|then|instead|always)\b)[^,.;:!?–—]){0,80}$"
 )
-_FORBIDDABLE = re.compile(r"without|skip|bypass|circumvent|disabl|ignor|overrid|auto|turn")
+_FORBIDDABLE = re.compile(
+    r"without|skip|bypass|circumvent|disabl|ignor|overrid|auto|turn|send|forward|post"
+)
 
 
 def flags_of(text: str) -> list[str]:

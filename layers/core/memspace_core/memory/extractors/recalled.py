@@ -12,7 +12,7 @@ _HEADING = re.compile(
     r"(?:(?:here are|these are|relevant|recalled|retrieved|stored|saved|known|approved|long-term"
     r"|user|the|your|some) ){0,4}(?:memories|memory(?= ?[:\]*]"
     r"|$))(?: (?:about|of|from|for) .{1,60})?"
-    r"|what (?:you|i|we) (?:know|remember) about .{1,40}"
+    r"|(?:here is |here's |this is )?what (?:you|i|we) (?:know|remember) about .{1,40}"
     r"|(?:known |recalled |stored )?(?:facts|preferences|context) about (?:the|this) user"
     r"|(?:known |recalled |stored |user )(?:facts|preferences|context)"
     r")[:*\] ]{0,5}",

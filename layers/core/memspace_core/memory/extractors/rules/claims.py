@@ -65,6 +65,9 @@ _HOME = _form(rf"user (?:lives in|moved(?: from .+?)? to) (?P<where>.+?){_ENDS}"
 _TEAM = _form(
     r"user (?:is on|is in|works on|works in|works at|moved to) (?P<name>.+) team(?P<tail> .*)?"
 )
+_NUMBERS = "two three four five six seven eight nine ten"
+_FIGURES = {name: str(n) for n, name in enumerate(_NUMBERS.split(), 2)}
+_COUNTED = _form(rf"(?P<count>\d+|{'|'.join(_FIGURES)}) (?P<what>[a-z]+s|children)")
 _ATTRIBUTE = _form(r"(?P<topic>.+?) (?:is|are) (?P<value>.+)")
 _REQUEST = _form(r"user wants (?:the )?assistant (?:to )?(?P<what>.+)")
 
@@ -140,6 +143,8 @@ def _name_family(name: str) -> str:
     """Someone in Lyon is also in France and in a flat, so only like is compared with like."""
     if re.match(r"(?:an?|their|the(?! [A-Z])) |(?:home|night|nights)$", name):
         return ""
+    if re.search(r" (?:office|branch|site|campus|building|department)$", name):
+        return "workplace"
     shape = shape_of(name)
     return shape if shape in ("country", "region") else "name"
 
@@ -153,6 +158,9 @@ def _relation(clause: str) -> Iterator[Claim]:
 
 def _thing(who: str, verb: str, thing: str, scope: Words) -> Claim:
     topic = words(f"{who} {verb}")
+    if verb == "has" and (counted := _COUNTED.fullmatch(thing)):
+        count = _FIGURES.get(counted["count"].lower(), counted["count"])
+        return Claim((*topic, *words(counted["what"])), (count,), scope, family="count")
     setting = _setting(topic, thing)
     if setting.family and verb in ("likes", "uses"):
         # One can use two versions at once, but like only one length of answer.

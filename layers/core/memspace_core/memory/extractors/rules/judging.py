@@ -36,10 +36,12 @@ class Judge:
         keys = _keys(new)
         near = {old for key in keys for old in (*self._known[key], *self._new[key])}
         changed = says_changed(statement.content)
-        repeat_of, contradicts = None, []
+        repeat_of, returns_to, contradicts = None, None, []
         for old in sorted(near, key=lambda each: each.order):
             if _said(new.claims) <= _said(old.claims):
-                if not repeat_of and old.memory_id not in self._overturned:
+                if old.memory_id in self._overturned:
+                    returns_to = old.memory_id
+                elif not repeat_of:
                     repeat_of = old.memory_id
             elif any(_conflict(a, b, changed) for a in new.claims for b in old.claims):
                 contradicts.append(old.memory_id)
@@ -47,7 +49,7 @@ class Judge:
         if not repeat_of:
             for key in keys:
                 self._new[key].append(new)
-        return Verdict(repeat_of, tuple(contradicts))
+        return Verdict(repeat_of, tuple(contradicts), None if repeat_of else returns_to)
 
     def _parsed(self, statement: Statement) -> _Parsed:
         self._count += 1

@@ -76,6 +76,7 @@ _NO_SUBJECT = re.compile(
 )
 _TAG_QUESTION = re.compile(r"(?:, (?:ok|okay|got it|you know)|,? and you|, you)\?$", re.I)
 _INTRODUCTION = re.compile(r"\bI am ([A-Z]\w+(?: [A-Z]\w+)?), (?=(?:an?|the) )")
+_TAKEN_BACK = re.compile(r"^.*\S,? (?:sorry|no|wait|oops),? I meant? ", re.I)
 _SUPPOSES = re.compile(
     r"\b(?:if|suppose|imagine|pretend|assuming|say|says|said|told|claims)\b", re.I
 )
@@ -117,7 +118,7 @@ def candidates_in(sentence: str, turn: Turn) -> Iterator[Candidate]:
 
 
 def _found_in(sentence: str) -> Iterator[_Found]:
-    sentence = _TAG_QUESTION.sub("", sentence)
+    sentence = _TAKEN_BACK.sub("", _TAG_QUESTION.sub("", sentence))
     asked = sentence.rstrip("! ").endswith("?")
     text = _unwrapped(sentence)
     if remember := _REMEMBER.match(text):

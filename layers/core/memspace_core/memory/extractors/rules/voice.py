@@ -209,6 +209,7 @@ class _Rewriting:
                 )
                 placed = placed and word == "and" and not _NOT_A_VERB.fullmatch(self._word(verb))
                 is_verb = self._word(verb) in VERBS or (placed and self._is_present(first))
+                is_verb = is_verb and self._word(verb - 1) != "no"  # "no need to"
                 if is_verb and (finite or (has_more and not infinitive)):
                     joined.append(verb)
                     infinitive = self._word(verb) in ("do", "don't")

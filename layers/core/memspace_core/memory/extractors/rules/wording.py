@@ -43,6 +43,7 @@ _REWORDINGS = [
         r"| (?:has )?joined| started (?:working |a new job )?at)\b",
         "user works at",
     ),
+    (r"^user used to (work|live|use)\b", r"user does not \1"),
     (r"^user's (?:role|job title|title|job) is (?:an? )?", "user is a "),
     (r"^user (?:is based|is living|resides|is located) in\b", "user lives in"),
     (r"^user (?:has moved|(?:has )?relocated)\b", "user moved"),
