@@ -13,6 +13,7 @@ from memspace_core.access.caller import Caller
 from memspace_core.observability import count, logger, metrics
 from memspace_core.services import services
 from memspace_functions.api import doors, errors, request
+from memspace_functions.api.console import serving as console
 from memspace_functions.api.subjects import Subjects
 
 app = APIGatewayRestResolver(
@@ -69,6 +70,7 @@ def _resolve(
 PUBLIC: dict[str, Callable[[doors.Event, LambdaContext], doors.Result]] = {
     "/health": _resolve,
     "/openapi.json": _resolve,
+    console.PREFIX: console.answer,
 }
 #: The protocols behind the doors. The native one is last, since it takes every path.
 MOUNTS = (doors.Mount("", _resolve),)
