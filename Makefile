@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+BENCH := .venv-bench/bin/python -m
+BENCH_READY := .venv-bench/.ready
 
 .PHONY: demo serve test lint format synth bench lock openapi clean
 
@@ -28,6 +30,18 @@ format: $(READY)
 synth: $(READY)
 	$(BIN)/python app.py
 
+# DATA is a folder of other people's data sets, as docs/development.md describes.
+bench: $(BENCH_READY)
+	$(BENCH) bench.sync
+	$(BENCH) bench.search_speed
+ifdef DATA
+	$(BENCH) bench.documents --data "$(DATA)"
+	$(BENCH) bench.extraction --data "$(DATA)"
+	$(BENCH) bench.search_accuracy "$(DATA)"
+else
+	@echo "Skipped the documents, extraction and accuracy benchmarks. They need DATA=folder."
+endif
+
 lock: $(READY)
 	sh requirements/lock.sh
 
@@ -47,4 +61,11 @@ $(READY): pyproject.toml requirements/dev.txt
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@test -x $(BIN)/uv || $(BIN)/pip install --quiet $$(grep '^uv==' requirements/dev.txt)
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode -r requirements/dev.txt -e .
+	@touch $@
+
+$(BENCH_READY): $(READY) requirements/bench.txt
+	@echo "Setting up the benchmarks' peers in .venv-bench"
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-bench
+	$(BIN)/uv pip install --python .venv-bench --compile-bytecode --no-deps \
+		-r requirements/bench.txt -e .
 	@touch $@

@@ -18,3 +18,7 @@ for extra in readers mcp; do
     compile --python-version 3.13 --extra "$extra" --constraint requirements/dev.txt \
         --output-file "requirements/$extra.txt"
 done
+
+# The peers that benchmarks run beside. They are no dependency of memspace.
+compile --python-version 3.11 --extra local --constraint requirements/dev.txt \
+    --override bench/peers-overrides.in --output-file requirements/bench.txt "$@" bench/peers.in
