@@ -18,7 +18,8 @@ from memspace_core.storage.row_tokens import SAMPLES, as_tokens, required_tokens
 from memspace_core.storage.vectors import VectorStore
 from memspace_core.times import Deadline
 
-PAGE_ROWS = 2000
+#: The time is checked between pages, so one must be quick to read even from a slow disk.
+PAGE_ROWS = 500
 
 _LIFE = ["artifact_id", "born", "died"]
 _INDEXED = [*_LIFE, "terms", "nearby_terms", "key_parts", "text_hash"]
