@@ -12,7 +12,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from memspace_core.access.caller import Caller
 from memspace_core.observability import count, logger, metrics
 from memspace_core.services import services
-from memspace_functions.api import doors, errors, request
+from memspace_functions.api import agentcore, doors, errors, request
 from memspace_functions.api.console import serving as console
 from memspace_functions.api.subjects import Subjects
 
@@ -73,7 +73,7 @@ PUBLIC: dict[str, Callable[[doors.Event, LambdaContext], doors.Result]] = {
     console.PREFIX: console.answer,
 }
 #: The protocols behind the doors. The native one is last, since it takes every path.
-MOUNTS = (doors.Mount("", _resolve),)
+MOUNTS = (agentcore.MOUNT, doors.Mount("", _resolve))
 
 
 @logger.inject_lambda_context(
