@@ -12,7 +12,9 @@ from memspace._transport import error_for
 from memspace.types import Catalog
 from memspace_core import limits, user_json
 from memspace_core.access import audit
+from memspace_core.access.authorization import permits
 from memspace_core.access.caller import Caller
+from memspace_core.access.evaluation import About
 from memspace_core.access.whoami import whoami
 from memspace_core.errors import InvalidInput
 from memspace_core.memory.context import ContextRequest, build_context
@@ -28,7 +30,16 @@ from memspace_functions.api import errors
 
 
 def toolbox_for(caller: Caller) -> Toolbox:
-    return Toolbox(_InProcess(caller), caller.actor_id)
+    return Toolbox(_InProcess(caller), caller.actor_id, namespace_path=_searched(caller))
+
+
+def _searched(caller: Caller) -> str:
+    """Everywhere, unless the token's maker is kept to the actor's own subtree."""
+    everywhere = About(namespace_path="/", actor_id=caller.actor_id)
+    space_id = caller.token.memory_space_id if caller.token else None
+    if space_id is None or permits(caller, "RetrieveMemoryRecords", space_id, everywhere):
+        return "/"
+    return f"/actor/{caller.actor_id}/"
 
 
 class _InProcess:

@@ -32,7 +32,7 @@ def authenticate(services: Services, authorization: str | None, door: Door = "to
         raise Unauthenticated("That token has expired.")
     if len(line) <= len(token.ancestors):
         raise Unauthenticated("A token that this one descends from has been revoked.")
-    grants = tuple(filter(None, map(_grant_of_token, line)))
+    grants = tuple(filter(None, map(grant_of_token, line)))
     if token.principal_id is None:
         return Caller(token.tenant, door, grants, token)
     principal, user_id = services.principals.get(token.principal_id), token.principal_user_id
@@ -78,7 +78,7 @@ def secret_hash(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def _grant_of_token(token: Token) -> Grant | None:
+def grant_of_token(token: Token) -> Grant | None:
     if token.actor_id is not None:
         return actor_grant(token.memory_space_id or "", token.actor_id)
     return None if token.policy is None else grant_of(token.policy, token.tags)

@@ -16,6 +16,8 @@ TENANT_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.@+=:|-]{0,99}$"
 
 #: How the caller came in: by a bearer token, under `/iam`, under `/as/{userId}`, or at `/mcp`.
 Door = Literal["token", "iam", "as", "mcp"]
+#: In a caller's name, it stands between a role's ARN, which has no space, and its user.
+AS = " as "
 
 
 def _evaluable(document: dict[str, Any]) -> dict[str, Any]:
@@ -67,6 +69,8 @@ class Token(TokenView):
     #: The principal that made the first of its line, and the `userId` that it had from its path.
     principal_id: str | None = None
     principal_user_id: str | None = None
+    #: Its `userId` tag, where an erasure can find it.
+    tagged_user_id: str | None = None
 
 
 class PrincipalView(BaseModel):
@@ -111,7 +115,7 @@ class Caller:
     @property
     def name(self) -> str:
         """For `reviewed_by` and a memory's history."""
-        return f"{self.caller_id} as {self.user_id}" if self.door == "as" else self.caller_id
+        return f"{self.caller_id}{AS}{self.user_id}" if self.door == "as" else self.caller_id
 
     @property
     def actor_id(self) -> str | None:

@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 
 from memspace_core import limits
 from memspace_core.access import audit
-from memspace_core.access.authentication import secret_hash
+from memspace_core.access.actions import ACTIONS, ON_ANY_SPACE
+from memspace_core.access.authentication import grant_of_token, secret_hash
 from memspace_core.access.authorization import authorize
 from memspace_core.access.caller import (
     TENANT_PATTERN,
@@ -20,7 +21,7 @@ from memspace_core.access.caller import (
     Token,
     TokenView,
 )
-from memspace_core.access.evaluation import About
+from memspace_core.access.evaluation import About, could_allow
 from memspace_core.errors import Conflict, InvalidInput, NotFound
 from memspace_core.ids import new_id
 from memspace_core.memory.namespaces import Segment
@@ -143,6 +144,15 @@ def revoke_token(services: Services, caller: Caller, token_id: str) -> None:
         raise NotFound(f"There is no token '{token_id}' that this caller manages.")
 
 
+def revoke_of_user(services: Services, tenant: str, space_id: str, user_id: str) -> None:
+    """For an erasure: those made as this person or tagged so, unless they are for other spaces."""
+    in_a_space = set(ACTIONS) - ON_ANY_SPACE
+    for token in services.tokens.of_user(tenant, user_id):
+        grant = grant_of_token(token)
+        if grant and any(could_allow([grant], action, space_id) for action in in_a_space):
+            services.tokens.revoke(operator(tenant), token.token_id)
+
+
 def _child_of(caller: Caller, new: NewToken, secret: str) -> Token:
     maker = caller.token
     ancestors = [*maker.ancestors, maker.token_id] if maker else []
@@ -159,6 +169,7 @@ def _child_of(caller: Caller, new: NewToken, secret: str) -> Token:
         ancestors=ancestors,
         principal_id=caller.principal.principal_id if caller.principal else None,
         principal_user_id=caller.user_id,
+        tagged_user_id=next((v for name, v in new.tags.items() if name.lower() == "userid"), None),
         created_by=caller.caller_id,
         created_at=now(),
         expires_at=min(filter(None, (wanted, maker.expires_at if maker else None)), default=None),

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memspace_core.access import audit
-from memspace_core.access.caller import Caller
+from memspace_core.access import audit, tokens
+from memspace_core.access.caller import AS, Caller
 from memspace_core.access.evaluation import About
 from memspace_core.batches import batched
 from memspace_core.ids import new_id
@@ -47,6 +47,9 @@ def erase_actor(services: Services, caller: Caller, space_id: str, actor_id: str
         return job
 
     job = services.transact(writes)
+    # No job may hold their id, so what is found by it goes here. Asking again finishes it.
+    tokens.revoke_of_user(services, caller.tenant, space_id, actor_id)
+    _unsign(services, space_id, actor_id)
     wake(services, job)
     audit.amend(services, caller, target=job.job_id)
     return Erasing(job_id=job.job_id)
@@ -102,6 +105,15 @@ def resume_erasures(services: Services, moment: datetime) -> int:
             wake(services, job)
             resumed += 1
     return resumed
+
+
+def _unsign(services: Services, space_id: str, user_id: str) -> None:
+    """What they did to anyone's memories under `/as` stays, in the name of the role alone."""
+    for role_arn in services.history.roles_in(space_id):
+        name = f"{role_arn}{AS}{user_id}"
+        for memory_ids in batched(services.history.changed_by(space_id, name), 1000):
+            services.memories.rename_reviewer(list(memory_ids), name, role_arn)
+        services.history.rename(space_id, name, role_arn)
 
 
 def _expire(services: Services, space_ids: list[str], cutoff: datetime, deadline: Deadline) -> int:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from memspace_core.access import audit
 from memspace_core.access.actions import Action
-from memspace_core.access.authorization import authorize
+from memspace_core.access.authorization import authorize, permits, refuse
 from memspace_core.access.caller import Caller
 from memspace_core.access.evaluation import About
 from memspace_core.errors import Conflict, InvalidInput
@@ -28,9 +28,16 @@ from memspace_core.memory.memory import (
 )
 from memspace_core.memory.message import Actor
 from memspace_core.memory.namespaces import Namespace, Segment
+from memspace_core.memory.ownership import owner_of
 from memspace_core.memory.revising import open_ledger, revise
 from memspace_core.memory.selection import Sort
-from memspace_core.memory.visibility import is_reviewer, memories_for, memory_for, no_such_memory
+from memspace_core.memory.visibility import (
+    is_reviewer,
+    keys_of,
+    memories_for,
+    memory_for,
+    no_such_memory,
+)
 from memspace_core.services import Services
 from memspace_core.shapes import Page, Request, paginate, read_token
 from memspace_core.spaces.lookup import space_to_look_in
@@ -111,7 +118,11 @@ def create_memory(
 
     ledger = revise(services, actor.epoch, plan, deadline)
     audit.amend(services, caller, target=memory_id)
-    return ledger[memory_id].view()
+    stored = ledger[memory_id]
+    if not permits(caller, "GetMemoryRecord", space_id, keys_of(stored)):
+        # Repeating a memory must not show what else was said or noted with it.
+        stored = stored.model_copy(update={"source": memory.source, "metadata": [], "reason": None})
+    return stored.view()
 
 
 def get_memory(services: Services, caller: Caller, space_id: str, memory_id: str) -> MemoryView:
@@ -201,9 +212,21 @@ def _place_for(
         session_id=new.session_id,
         strategy_id=fields["memory_strategy_id"],
     )
+    for side in _sides(space, about):
+        if not permits(caller, "BatchCreateMemoryRecords", space_id, side):
+            refuse(services, caller, "BatchCreateMemoryRecords", space, side)
     authorize(services, caller, "BatchCreateMemoryRecords", space, about)
     require_wanted(space, new.memory_type)
     return space, fields
+
+
+def _sides(space: Space, about: About) -> list[About]:
+    """One actor's memory in another's home reaches both, so it must be allowed for each."""
+    owner = owner_of(space.memory_strategies, about.namespace or "")
+    if about.strategy_id or owner is None or owner.actor_id == about.actor_id:
+        return []
+    at_home = replace(about, namespace=f"/actor/{about.actor_id}/")
+    return [replace(about, actor_id=owner.actor_id), at_home]
 
 
 def require_wanted(space: Space, memory_type: MemoryType) -> None:

@@ -1,10 +1,12 @@
 """What has happened to each memory."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
+from memspace_core.access.caller import AS
 from memspace_core.memory.memory import HistoryEntry
 from memspace_core.storage.database import Database, session
 from memspace_core.storage.owned import OwnedRows
+from memspace_core.storage.queries import prefix_range
 from memspace_core.storage.table import Table
 
 
@@ -20,6 +22,21 @@ class HistoryStore(OwnedRows[HistoryEntry]):
     def page(self, memory_ids: Collection[str], after: str, limit: int) -> list[HistoryEntry]:
         query = {"memory_id": {"$in": list(memory_ids)}, "_id": {"$gt": after}}
         return self._table.find(query, [("_id", 1)], limit + 1)
+
+    def roles_in(self, space_id: str) -> Iterator[str]:
+        """The ARNs that have changed a memory. One seek each, however many users they had."""
+        rest = prefix_range("arn:")
+        while first := self._table.find({"space_id": space_id, "by": rest}, [("by", 1)], 1):
+            role_arn = (first[0].by or "").partition(AS)[0]
+            yield role_arn
+            # It sorts after the space in "ARN as USER", and before any longer ARN.
+            rest = rest | {"$gte": f"{role_arn}!"}
+
+    def changed_by(self, space_id: str, name: str) -> list[str]:
+        return self._table.distinct("memory_id", {"space_id": space_id, "by": name})
+
+    def rename(self, space_id: str, name: str, to: str) -> None:
+        self._table.update_all({"space_id": space_id, "by": name}, {"by": to})
 
     def delete_of(self, memory_id: str) -> None:
         self._table.delete({"memory_id": memory_id})

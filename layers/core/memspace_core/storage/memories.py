@@ -71,6 +71,10 @@ class MemoryStore(OwnedRows[Memory]):
         summaries = {"epoch": epoch, "source.session_id": session_id, "memory_type": "summary"}
         self._table.update_all(summaries, {"retracted": True})
 
+    def rename_reviewer(self, memory_ids: list[str], name: str, to: str) -> None:
+        reviewed = {"_id": {"$in": memory_ids}, "reviewed_by": name}
+        self._table.update_all(reviewed, {"reviewed_by": to})
+
     def rows(self, selection: Selection, tag: str) -> Iterator[list[MemoryRow]]:
         """In pages, with no cursor held between them."""
         query = rest = self._query(selection)

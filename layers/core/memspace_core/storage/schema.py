@@ -90,7 +90,7 @@ _SHARED = {
         _index("space_id", "session_only", "updated_at"),
         _index("status", "expires_at"),
     ],
-    "history": [_index("memory_id"), _index("epoch"), _index("space_id")],
+    "history": [_index("memory_id"), _index("epoch"), _index("space_id", "by")],
 }
 
 _OF_A_SPACE = [

@@ -46,6 +46,10 @@ class TokenStore:
     def revoke_of_actor(self, space_id: str, actor_id: str) -> None:
         self._table.delete({"memory_space_id": space_id, "actor_id": actor_id})
 
+    def of_user(self, tenant: str, user_id: str) -> list[Token]:
+        theirs = [{"principal_user_id": user_id}, {"tagged_user_id": user_id}]
+        return self._table.find({"tenant": tenant, "$or": theirs})
+
     def revoke_of_space(self, space_id: str) -> None:
         self._table.delete({"memory_space_id": space_id})
 

@@ -1,0 +1,100 @@
+"""Every tool at /mcp, for those who must get nothing. A new tool fails here until it has a case."""
+
+import json
+import re
+
+import pytest
+
+from memspace._tools.definitions import TOOLS
+from memspace_local.gateway import rest_event
+from tests.support.people import Person
+from tests.support.policies import OWN_SUBTREE, actor_token, allow, deny, token_for
+from tests.support.stack import invoke
+
+CASES = {
+    "query_memory_space": {"query": "eu"},
+    "query_records": {},
+    "load_memory_tool": {},
+    "search_memories": {"query": "bees"},
+    "remember": {"content": "Sails."},
+}
+
+
+def send(token, method, **params):
+    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    headers |= {"Authorization": f"Bearer {token}"} if token else {}
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+    result = invoke("mcp_server", rest_event("POST", "/mcp", headers, body.encode()))
+    return result["statusCode"], json.loads(result["body"]).get("result")
+
+
+def listed(token):
+    return str(send(token, "tools/list")[1]["tools"])
+
+
+@pytest.fixture
+def space(stack):
+    space = stack.space(memory_settings={"auto_approve": True})
+    Person(space).remember("Keeps bees.")
+    return space
+
+
+@pytest.fixture
+def live(space):
+    live = space.live()
+    live.sync([{"id": 1}])
+    return live
+
+
+@pytest.fixture
+def walk(space, live):
+    def results(token):
+        cases = CASES | {"query_records": {"artifact_id": live.id}}
+        where = {"memory_space_id": space.id}
+        return {
+            name: send(token, "tools/call", name=name, arguments=cases[name] | where)[1]
+            for name in TOOLS
+        }
+
+    return results
+
+
+def test_no_tool_answers_without_a_token(stack):
+    assert send(None, "tools/list") == (401, None)
+    for name in TOOLS:
+        assert send(None, "tools/call", name=name, arguments=CASES[name]) == (401, None)
+
+
+def test_no_tool_serves_or_describes_another_tenant_or_a_denied_space(stack, space, live, walk):
+    stranger, name = stack.another_tenant(), "hive-weights"
+    stack.ok("PATCH", live.path, {"name": name})
+    minter = token_for(stack, allow("CreateToken"))
+    assert name in listed(stack.token)
+    for token in (
+        stranger.token,
+        actor_token(stranger.space(), "ana"),
+        actor_token(space, "ana", by=minter),
+    ):
+        assert all(result["isError"] for result in walk(token).values())
+        assert name not in listed(token)
+
+
+def test_no_tool_gives_another_actor_anything_of_this_actors(space, walk):
+    token = actor_token(space, "bo")
+    results = walk(token)
+
+    assert not any(result["isError"] for result in results.values())
+    assert not re.search(r"\bana\b|bees", str(results) + listed(token))
+
+
+def test_a_token_whose_maker_is_kept_to_a_subtree_recalls_all_but_the_denied(stack, space, walk):
+    Person(space).remember("Is allergic to bees.", namespace="/actor/ana/health/")
+    health = deny(StringLike={"memspace:namespacePath": "/actor/*/health/*"})
+    rules = (allow("CreateToken"), allow(**OWN_SUBTREE), health)
+    maker = token_for(stack, *rules, tags={"userId": "ana"})
+
+    results = walk(actor_token(space, "ana", by=maker))
+
+    assert "allergic" not in str(results)
+    for name in ("search_memories", "load_memory_tool"):
+        assert "Keeps bees." in str(results[name]), name
