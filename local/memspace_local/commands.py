@@ -115,7 +115,7 @@ def serve(data: Path, port: int | None, config_file: Path | None, mongodb_uri: s
 
         folder = DataFolder(data)
         # Before the slow imports, so that a stale connection.json is gone as soon as it can be.
-        with folder.owned():
+        with folder.owned(), announced(folder.path):
             from memspace_local.configuration import load_config, without_keys
             from memspace_local.server import run_server
 
@@ -126,10 +126,7 @@ def serve(data: Path, port: int | None, config_file: Path | None, mongodb_uri: s
                     "not set, so that integration's calls will fail.",
                     err=True,
                 )
-            with (
-                announced(folder.path),
-                run_server(folder, config, port=port, mongodb_uri=mongodb_uri) as server,
-            ):
+            with run_server(folder, config, port=port, mongodb_uri=mongodb_uri) as server:
                 click.echo(
                     f"memspace is ready at {server.connection.url}\n"
                     # A browser sends no fragment, so the token is in no request's address.

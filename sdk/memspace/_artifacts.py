@@ -17,6 +17,7 @@ from memspace.types import (
     EmbeddingStrategy,
     InferredStrategy,
     NodeSource,
+    Origin,
     Partition,
     Run,
     SyncStatus,
@@ -66,10 +67,16 @@ class Artifacts(InSpace):
         return made
 
     def list_artifacts(
-        self, *, sync_status: SyncStatus | None = None, name_prefix: str | None = None
+        self,
+        *,
+        origin: Origin | None = None,
+        sync_status: SyncStatus | None = None,
+        name_prefix: str | None = None,
     ) -> Iterator[Artifact]:
         path = f"{self._path}/artifacts"
-        return self._http.pages(path, sync_status=sync_status, name_prefix=name_prefix)
+        return self._http.pages(
+            path, origin=origin, sync_status=sync_status, name_prefix=name_prefix
+        )
 
     def get_artifact(self, artifact: str) -> Artifact:
         return cast(Artifact, self._http.get(self._at(artifact)))
@@ -134,7 +141,14 @@ class Artifacts(InSpace):
         artifact_id, patience = self._id_of(artifact), Wait(timeout) if wait else None
         path = f"{self._at(artifact_id)}/resync"
         accepted = self._http.call("POST", path, {"force": force}, repeat="once")
-        return [self._run(artifact_id, run_id, patience) for run_id in accepted["run_ids"]]
+        runs = []
+        for run_id in accepted["run_ids"]:
+            try:
+                runs.append(self._run(artifact_id, run_id, patience))
+            except NotFound:
+                # The server takes back a run that had nothing to do. A deleted artifact raises.
+                self.get_artifact(artifact_id)
+        return runs
 
     def infer_strategy(
         self, *, bot_id: str, node_id: str, execution_id: str | None = None

@@ -3,14 +3,17 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from memspace.errors import InvalidInput
+from memspace.errors import InvalidInput, Unavailable
 
 Connection = dict[str, Any]
+
+_START_SECONDS = 120
 
 
 def find_server(
@@ -97,19 +100,27 @@ def _running() -> dict[str, Connection]:
 
 
 def _connection(data: Path) -> Connection | None:
-    """After a power cut the file is still there, and another program may have its port."""
+    """A server that is starting is waited for: passing it over could lead to a real deployment."""
+    deadline = time.monotonic() + _START_SECONDS
+    while _is_served(data):
+        with suppress(OSError, ValueError):
+            return dict(json.loads((data / "connection.json").read_bytes()))
+        if time.monotonic() > deadline:
+            raise Unavailable(f"The server in {data} is still starting. See what it has printed.")
+        time.sleep(0.1)
+    return None
+
+
+def _is_served(data: Path) -> bool:
+    """After a power cut its files are still there, and another program may have its port."""
     try:
         import fcntl
 
-        connection = dict(json.loads((data / "connection.json").read_bytes()))
         with (data / "serve.lock").open("rb") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return connection
-    except (ImportError, OSError, ValueError):
-        pass
-    return None
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (ImportError, OSError) as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def _saved_login() -> Connection | None:

@@ -11,6 +11,7 @@ JobStatus = Literal["queued", "running", "done", "failed"]
 MemoryStatus = Literal["pending", "approved", "rejected", "superseded"]
 MemoryType = Literal["preference", "fact", "context", "summary", "episode", "reflection"]
 Mode = Literal["semantic", "keyword", "hybrid"]
+Origin = Literal["FILE", "NODE_RESULT"]
 Role = Literal["user", "assistant", "tool", "system"]
 SyncStatus = Literal["never_synced", "queued", "syncing", "synced", "failed", "skipped"]
 PartitionFields = dict[str, str | int | float | bool]
@@ -36,6 +37,12 @@ class MemoryStrategy(TypedDict, total=False):
     namespace_template: str | None
     reflection_namespace_template: str | None
     memory_strategy_id: str | None
+    metadata_keys: list[str]
+
+
+class IndexedKey(TypedDict):
+    key: str
+    type: Literal["STRING", "STRINGLIST", "NUMBER"]
 
 
 class SpaceInfo(TypedDict):
@@ -50,6 +57,8 @@ class SpaceInfo(TypedDict):
     mask_credentials: bool
     memory_settings: MemorySettings
     memory_strategies: list[MemoryStrategy]
+    indexed_keys: list[IndexedKey]
+    not_applied: list[str]
     created_at: str
     updated_at: str
     counts: Counts
@@ -135,7 +144,7 @@ class Artifact(TypedDict):
     memory_space_id: str
     name: str
     description: str
-    origin: Literal["FILE", "NODE_RESULT"]
+    origin: Origin
     metadata: dict[str, Any]
     filename: str | None
     source: NodeSource | None
@@ -287,6 +296,14 @@ class MemorySource(TypedDict):
     excerpt: str | None
 
 
+class Attribute(TypedDict):
+    key: str
+    text: str | None
+    texts: list[str] | None
+    number: float | None
+    time: str | None
+
+
 class Memory(TypedDict):
     memory_id: str
     actor_id: str
@@ -300,6 +317,7 @@ class Memory(TypedDict):
     supersedes: list[str]
     superseded_by: str | None
     flags: list[str]
+    metadata: list[Attribute]
     source: MemorySource
     extractor: str
     session_only: bool

@@ -42,7 +42,7 @@ def test_an_upload_waits_for_its_own_run_and_not_an_earlier_one(notes):
 
 
 def test_a_failed_or_skipped_upload_raises_the_reason_and_a_good_one_mends_it(notes):
-    with pytest.raises(errors.WorkFailed, match="JSON") as raised:
+    with pytest.raises(errors.WorkFailed, match="damaged") as raised:
         notes.upload(b"\x00\x01{", name="a.json", wait=True)
     assert raised.value.run["status"] == "failed"
     assert notes.upload(b'{"a": 1}', name="a.json", wait=True)["last_sync"]["status"] == "synced"

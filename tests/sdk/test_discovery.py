@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -63,6 +64,17 @@ def test_what_a_dead_server_left_is_ignored_and_two_live_ones_need_a_choice(home
                 pytest.raises(InvalidInput, match="--data"),
             ):
                 found()
+
+
+def test_a_server_that_is_starting_is_waited_for_and_not_passed_over(home, tmp_path, monkeypatch):
+    def become_ready(_):
+        (tmp_path / "connection.json").write_text('{"url": "new", "token": "t"}')
+
+    monkeypatch.setattr(
+        "memspace._discovery.time", SimpleNamespace(monotonic=int, sleep=become_ready)
+    )
+    with announced(tmp_path), exclusive(tmp_path / "serve.lock", pytest.fail):
+        assert found() == ("new", "t")
 
 
 def test_with_nothing_to_find_it_says_how_to_start():

@@ -1,11 +1,14 @@
 """The tools, and docs/agents.md's examples with a model that makes one bad call and one good."""
 
 import json
+import shlex
 
 import boto3
 import pytest
+from click.testing import CliRunner
 
 from memspace import Client, Tools, errors
+from memspace.cli import main
 from tests.support.scripted_http import scripted_http
 from tests.support.shared_server import examples
 
@@ -85,7 +88,13 @@ FRAMEWORKS = {
 
 
 def test_every_example_is_run_by_some_test():
-    assert set(EXAMPLES) == {*FRAMEWORKS, "In Python", "Without tools", "With the official client"}
+    assert set(EXAMPLES) == {
+        *FRAMEWORKS,
+        "Quick start",
+        "In Python",
+        "Without tools",
+        "With the official client",
+    }
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
@@ -103,6 +112,30 @@ def test_a_model_reads_its_mistake_and_then_the_answer(framework, operations, mo
     assert "Error: " in second and "Error: " not in first
     assert r"\"total\": 2" in third
     assert DONE in capsys.readouterr().out
+
+
+def test_the_quick_starts_second_agent_recalls_what_the_first_was_told(server, monkeypatch):
+    create = shlex.split(examples("agents.md", "sh")["Quick start"])
+    assert CliRunner().invoke(main, create[1:]).exit_code == 0
+    uses = [("remember", {"content": "Their region is eu-west-1."}), ("load_memory_tool", {})]
+
+    def model(request):
+        if len(request.body["messages"]) > 1:
+            return 200, converse(len(CALLS))
+        reply = converse(0)
+        name, arguments = uses.pop(0)
+        reply["output"]["message"]["content"][0]["toolUse"] |= {"name": name, "input": arguments}
+        return 200, reply
+
+    with scripted_http(model) as http:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", http.url)
+        # The default model streams, and the scripted one answers whole.
+        monkeypatch.setattr("strands.agent.agent.BedrockModel", strands_model)
+        exec(EXAMPLES["Quick start"], {})
+
+    asked, recalled = (json.dumps(each.body["messages"]) for each in http.requests[2:])
+    assert "eu-west-1" not in asked
+    assert "eu-west-1" in recalled
 
 
 def test_the_example_without_tools_remembers(operations, capsys):

@@ -152,6 +152,7 @@ def test_the_types_have_every_field_of_every_answer(reached):
         responses = seen["operation"]["responses"]
         hints = [get_type_hints(METHODS[name])["return"] for name in seen["methods"]]
         hints = [get_args(h)[0] if get_origin(h) in (Iterator, list) else h for h in hints]
+        hints = [get_type_hints(Space.get)["return"] if h is Space else h for h in hints]
         for answer in objects_in(json_of(responses[min(responses)])):
             wrapper = any(set(answer["properties"]) <= each for each in UNWRAPPED)
             for schema in answer["properties"].values() if wrapper else [answer]:

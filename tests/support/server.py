@@ -11,6 +11,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -36,9 +37,15 @@ def wait_for(look: Callable[[], T], what: str = "the condition", seconds: float 
 
 
 def run_memspace(*arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        [MEMSPACE, *arguments], input=stdin, capture_output=True, text=True, timeout=300
-    )
+    with tempfile.TemporaryDirectory() as home:
+        return subprocess.run(
+            [MEMSPACE, *arguments],
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            env={"MEMSPACE_CONFIG_DIR": home, **os.environ},
+        )
 
 
 def descendants(pid: int) -> dict[int, str]:

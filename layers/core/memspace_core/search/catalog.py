@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from memspace_core import limits
 from memspace_core.access.caller import Caller
 from memspace_core.knowledge.artifact import Artifact
 from memspace_core.services import Services
@@ -9,6 +10,7 @@ from memspace_core.spaces.lookup import space_for
 
 _LIVE = 50
 _FILES = 40
+_FILES_FOR_FIELDS = 500
 
 
 class CatalogEntry(BaseModel):
@@ -22,32 +24,28 @@ class Catalog(BaseModel):
     memory_space_id: str
     name: str
     description: str
-    #: The first of each origin by name, and how many there are. Files count once they are read.
+    #: The first of each origin by name, and how many there are.
     live: list[CatalogEntry]
     live_total: int
     files: list[CatalogEntry]
     files_total: int
-    #: Filterable in any file, listed or not.
+    #: Filterable in any of the first 500 files.
     file_fields: list[str]
 
 
 def catalog(services: Services, caller: Caller, space_id: str) -> Catalog:
     space = space_for(services, caller, space_id, "Query")
-    live: list[CatalogEntry] = []
-    files: list[CatalogEntry] = []
-    for artifact in services.artifacts.all_in(space_id):
-        if artifact.origin == "NODE_RESULT":
-            live.append(_entry(artifact))
-        elif artifact.synced_at:
-            files.append(_entry(artifact))
+    live = services.artifacts.page(space_id, "NODE_RESULT", None, None, None, limits.PAGE_ITEMS)
+    files = services.artifacts.page(space_id, "FILE", None, None, None, _FILES_FOR_FIELDS)
+    total = sum(services.artifacts.count_by_status(space_id).values())
     return Catalog(
         memory_space_id=space_id,
         name=space.name,
         description=space.description,
-        live=sorted(live, key=lambda each: each.name)[:_LIVE],
+        live=[_entry(each) for each in live[:_LIVE]],
         live_total=len(live),
-        files=sorted(files, key=lambda each: each.name)[:_FILES],
-        files_total=len(files),
+        files=[_entry(each) for each in files[:_FILES]],
+        files_total=max(total - len(live), len(files)),
         file_fields=sorted({name for each in files for name in each.filterable_fields}),
     )
 
