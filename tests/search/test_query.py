@@ -114,3 +114,14 @@ def test_a_provider_that_is_down_is_a_502_and_not_an_empty_result(stack, space, 
 )
 def test_a_query_past_a_limit_is_refused(stack, space, body, named):
     assert named in stack.refused(400, "POST", f"{space.path}/query", body)
+
+
+def test_a_result_shows_a_new_name_and_a_sync_that_changed_nothing(stack, space):
+    live = space.live()
+    live.sync([{"id": "a1"}])
+    (before,) = space.query("a1")
+
+    live.sync([{"id": "a1"}])
+    assert space.query("a1")[0]["synced_at"] == live.get()["synced_at"] != before["synced_at"]
+    stack.ok("PATCH", live.path, {"name": "renamed"})
+    assert space.query("a1")[0]["artifact_name"] == "renamed"

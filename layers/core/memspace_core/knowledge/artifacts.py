@@ -185,6 +185,7 @@ def change_artifact(
             fields["declared_fields"] = _declared(after.metadata, after.embedding_strategy)
             fields["space_version"] = services.spaces.next_version(space_id) or 0
             services.jobs.add(promise)
+        services.spaces.hold(space_id)
         return services.artifacts.change(artifact_id, fields), resync
 
     artifact, resync = services.transact(writes)

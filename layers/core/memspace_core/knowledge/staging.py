@@ -103,6 +103,8 @@ class Stage:
                 fields["space_version"] = services.spaces.next_version(artifact.memory_space_id)
                 if fields["space_version"] is None:
                     raise runs.ArtifactGone
+            elif not services.spaces.hold(artifact.memory_space_id):
+                raise runs.ArtifactGone
             if not services.artifacts.publish(artifact.artifact_id, artifact.generation, fields):
                 raise runs.ArtifactGone
             if also:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import get_args
 
 from memspace_core.knowledge.strategy import StrategyType
+from memspace_core.search.citations import Citations
 from memspace_core.search.resident import ResidentRows
 from memspace_core.spaces.space import Space
 
@@ -27,6 +28,7 @@ class SpaceIndex:
         self.generations: dict[str, int] = {}
         self.of_type: dict[StrategyType, set[str]] = {t: set() for t in get_args(StrategyType)}
         self.filterable_fields: set[str] = set()
+        self.citations = Citations()
         self.rows: ResidentRows | None = None
         self.used_at = time.monotonic()
         self._retry_at = 0.0

@@ -11,6 +11,7 @@ from memspace_core.access.caller import Caller
 from memspace_core.errors import InvalidInput, TooLarge
 from memspace_core.knowledge.document import Locator
 from memspace_core.search.cache import SpaceIndex
+from memspace_core.search.citations import Citations
 from memspace_core.search.filters import parse_filters
 from memspace_core.search.plans import Plan, Planner
 from memspace_core.search.ranking import Mode, rank
@@ -84,7 +85,7 @@ def query(services: Services, caller: Caller, space_id: str, request: Query) -> 
         expected=request.top_k,
         statistics=found.statistics,
     )
-    results = _results(services, space, _best(ranked, request))
+    results = _results(services, space, index.citations, _best(ranked, request))
     if sum(map(answer_bytes, results)) > limits.PAGE_BYTES:
         raise TooLarge("top_k: these results would pass the 6 MB limit on an answer. Lower it.")
     return Results(results=results, approximate=found.approximate, plan=found.plan)
@@ -134,15 +135,22 @@ def _best(ranked: Iterable[tuple[str, float]], request: Query) -> dict[str, floa
     return dict(sorted(best.values(), key=lambda pair: -pair[1]))
 
 
-def _results(services: Services, space: Space, scores: dict[str, float]) -> list[Result]:
+def _results(
+    services: Services, space: Space, cited: Citations, scores: dict[str, float]
+) -> list[Result]:
     if not scores:
         return []
     rows = RowReader(services.database, space.collection_name).by_ids(
         {*scores, *map(head_id, scores)}
     )
-    artifacts = services.artifacts.by_ids({row.artifact_id for row in rows.values()})
-    partition_ids = {row.partition_id for row in rows.values()} - {""}
-    partitions = services.partitions.by_ids(partition_ids) if partition_ids else {}
+    cited.cover(
+        space,
+        {row.artifact_id for row in rows.values()},
+        {row.partition_id for row in rows.values()} - {""},
+        services.artifacts.by_ids,
+        services.partitions.by_ids,
+    )
+    artifacts, partitions = cited.artifacts, cited.partitions
     results = []
     for row_id, score in scores.items():
         row = rows.get(row_id)

@@ -64,6 +64,8 @@ class Space(_SpaceFacts):
     tenant: str
     #: Raised whenever what a search would see changes.
     version: int = 0
+    #: Raised by other writes within it, such as a sync that only confirms what is there.
+    holds: int = 0
     deleted: bool = False
     #: AgentCore's settings, kept to be given back, and digests of the tokens of its last changes.
     declared: dict[str, Any] = {}
