@@ -31,7 +31,7 @@ def test_an_erased_person_is_hidden_at_once_and_then_in_no_collection(stack):
     stack.drain()
     stack.deliver(EXTRACT_MEMORIES, queued)
     counts = gone.job(job_id)["counts"]
-    assert counts == {"messages": 2, "memories": 251, "history": 503, "sessions": 1}
+    assert counts == {"messages": 2, "events": 0, "memories": 251, "history": 503, "sessions": 1}
     assert collections_holding(stack, "quokka") == set()
     assert collections_holding(stack, f"{gone.id}'") == set()
     assert contents(stays.memories()) == ["Keeps wombats."]
