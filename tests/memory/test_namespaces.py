@@ -1,4 +1,3 @@
-
 import pytest
 
 from memspace_core.memory import memory_search, namespaces
