@@ -4,8 +4,10 @@ BIN := .venv/bin
 READY := .venv/.ready
 BENCH := .venv-bench/bin/python -m
 BENCH_READY := .venv-bench/.ready
+# Workers and servers start many times over, and each would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test lint format synth bench lock openapi clean
+.PHONY: demo serve test pytest lint format synth bench lock openapi clean
 
 demo: $(READY)
 	$(BIN)/memspace demo
@@ -13,7 +15,11 @@ demo: $(READY)
 serve: $(READY)
 	$(BIN)/memspace serve --data .memspace
 
-test: lint
+# Side by side, since mypy uses one core and the tests begin with downloads.
+test: $(READY)
+	@$(MAKE) --no-print-directory -j2 lint pytest
+
+pytest: $(READY)
 	$(BIN)/python -m tests.prepare
 	$(BIN)/pytest -n 2 --dist loadfile -q
 
@@ -60,12 +66,11 @@ $(READY): pyproject.toml requirements/dev.txt
 	@echo "Setting up the Python environment in .venv"
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@test -x $(BIN)/uv || $(BIN)/pip install --quiet $$(grep '^uv==' requirements/dev.txt)
-	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode -r requirements/dev.txt -e .
+	$(BIN)/uv pip install --python $(BIN)/python -r requirements/dev.txt -e .
 	@touch $@
 
 $(BENCH_READY): $(READY) requirements/bench.txt
 	@echo "Setting up the benchmarks' peers in .venv-bench"
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-bench
-	$(BIN)/uv pip install --python .venv-bench --compile-bytecode --no-deps \
-		-r requirements/bench.txt -e .
+	$(BIN)/uv pip install --python .venv-bench --no-deps -r requirements/bench.txt -e .
 	@touch $@

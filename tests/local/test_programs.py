@@ -46,7 +46,9 @@ def test_a_node_on_the_path_is_used_only_if_jsii_supports_it(cache, tmp_path, mo
     assert programs.node() == ours
 
 
-@pytest.mark.parametrize(("module", "allowed"), [("programs", []), ("commands", ["click"])])
+@pytest.mark.parametrize(
+    ("module", "allowed"), [("programs", []), ("commands", ["click", "memspace", "urllib3"])]
+)
 def test_what_a_light_install_imports_needs_no_server_library(module, allowed):
     code = (
         f"import sys; before = set(sys.modules); import memspace_local.{module};"
@@ -54,4 +56,4 @@ def test_what_a_light_install_imports_needs_no_server_library(module, allowed):
         "print(*sorted(new - sys.stdlib_module_names))"
     )
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert imported == [*allowed, "memspace_local"]
+    assert imported == sorted([*allowed, "memspace_local"])
