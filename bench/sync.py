@@ -1,6 +1,6 @@
 """Keeping records in step, beside LangChain's `index()` with its `SQLRecordManager`.
 
-    python -m bench.sync [--sizes 10000 100000]
+    python -m bench.sync [--sizes 10000 100000] [--alone]
 
 Both start from the same JSON and have an embedder that answers at once. memspace's time is one
 invocation of `sync_node_result`: it copies the output in S3, reads it back, and writes to MongoDB.
@@ -28,6 +28,8 @@ from tests.support.stack import Artifact, Stack, invoke
 EMBEDDED = ["Title", "Description"]
 METADATA = ["Severity", "Status", "Region", "Account", "Resource.Id"]
 REPEATS = 3
+_PEERS_COLUMNS = ("LangChain", "Ratio", "LangChain embedded")
+_UNMEASURED = {"s": float("nan"), "embedded": float("nan")}
 
 
 def findings(count: int) -> list[dict[str, Any]]:
@@ -125,13 +127,13 @@ class LangChain:
         return {"s": time.perf_counter() - started, "embedded": self.embedded}
 
 
-def measure(stack: Stack, count: int) -> dict[str, dict[str, Any]]:
+def measure(stack: Stack, count: int, alone: bool) -> dict[str, dict[str, Any]]:
     live = stack.space().live(primary_key="Id", fields_to_embed=EMBEDDED, metadata_fields=METADATA)
     runs: dict[str, list[tuple[dict[str, Any], dict[str, Any]]]] = {}
     with TemporaryDirectory() as folder:
         peer = LangChain(Path(folder))
         for name, records in scenarios(count):
-            pair = with_memspace(stack, live, records), peer.sync(records)
+            pair = with_memspace(stack, live, records), _UNMEASURED if alone else peer.sync(records)
             runs.setdefault(name, []).append(pair)
     return {
         name: {
@@ -147,12 +149,14 @@ def measure(stack: Stack, count: int) -> dict[str, dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
-    sizes = parser.parse_args().sizes
+    parser.add_argument("--alone", action="store_true", help="leave out LangChain, which is slow")
+    options = parser.parse_args()
+    sizes = options.sizes
     with deployment() as stack:
-        results = {count: measure(stack, count) for count in sizes}
+        results = {count: measure(stack, count, options.alone) for count in sizes}
     print(f"Syncing records ({machine()})\n")
     header = ["Records", "Run", "memspace", "LangChain", "Ratio", "Growth"]
-    header += ["Embedded (LangChain)", "Rows written", "Peak memory"]
+    header += ["Embedded", "LangChain embedded", "Rows written", "Peak memory"]
     rows = [
         [
             f"{count:,}",
@@ -161,14 +165,16 @@ def main() -> None:
             f"{found['peer_s']:.2f} s",
             f"{found['s'] / found['peer_s']:.2f}",
             f"{found['s'] / results[sizes[0]][name]['s']:.1f}",
-            f"{found['embedded']:,} ({found['peer_embedded']:,})",
+            f"{found['embedded']:,}",
+            f"{found['peer_embedded']:,}",
             f"{found['rows']:,}",
             f"{found['mb']:.0f} MB",
         ]
         for count, runs in results.items()
         for name, found in runs.items()
     ]
-    print_table(header, rows)
+    kept = [n for n, name in enumerate(header) if not (options.alone and name in _PEERS_COLUMNS)]
+    print_table([header[n] for n in kept], [[row[n] for n in kept] for row in rows])
 
 
 if __name__ == "__main__":

@@ -106,7 +106,7 @@ def _command(binary: Path, folder: Path, port: int) -> list[str]:
         "--bind_ip=127.0.0.1",
         "--nounixsocket",
         "--quiet",
-        "--wiredTigerCacheSizeGB=0.5",
+        "--wiredTigerCacheSizeGB=1",
         "--oplogSize=128",
         # Slow operations are logged whole, with the users' text that they hold.
         "--slowms=2000000000",

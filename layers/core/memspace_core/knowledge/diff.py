@@ -60,6 +60,8 @@ def diff(
             plan.unchanged += 1
         else:
             plan.edits.append(Edit(slot, old, new))
+    # By id, so that a batch's rows lie together in the indexes, and beside those that they replace.
+    plan.edits.sort(key=lambda edit: edit.slot)
     spoken_for = set() if mode == "snapshot" else {slot.key_id for slot in incoming}
     for slot in sorted(s for s in stored if s not in incoming or s.key_id in newer_keys):
         # Outside a snapshot, a key's records are still replaced as a set.
