@@ -35,7 +35,8 @@ def test_an_upload_waits_for_its_own_run_and_not_an_earlier_one(notes):
         notes.upload(b"A draft, number %d." % number, name="a.txt")
         run = notes.upload(b"Version %d." % number, name="a.txt", wait=True)["last_sync"]
         assert texts(notes, "a.txt") == [f"Version {number}."]
-        assert run["added"] == 1
+        # The draft's run reads the key as it is by then, so it may have added this version.
+        assert (run["status"], run["added"] + run["unchanged"]) == ("synced", 1)
     again = notes.upload(b"Version 2.", name="a.txt", wait=True)["last_sync"]
     assert (again["added"], again["unchanged"]) == (0, 1)
     assert len(list(notes.list_artifacts())) == 1
